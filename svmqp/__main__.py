@@ -1,0 +1,5 @@
+"""`python -m svmqp`."""
+
+from svmqp.cli.main import main
+
+raise SystemExit(main())

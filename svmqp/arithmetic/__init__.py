@@ -1,0 +1,1 @@
+"""Floating-point, interval and rational arithmetic. It knows nothing of SVMs."""

@@ -1,0 +1,67 @@
+"""The cells of a delimited text file, as people and spreadsheets really save it."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from svmqp.errors import InputError
+
+_DELIMITERS = "\t;|, "  # In order of preference: a comma may also be a decimal mark.
+_LINES_SAMPLED = 100
+NUMERIC = re.compile(r"[+\-−]?(\d[\d.,]*|[.,]\d+)([eE][+\-]?\d+)?")
+MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "null"})
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[Line]:
+    """The lines that hold something."""
+    if delimiter == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield Line(reader.line_num, cells)
+    except csv.Error as error:
+        raise InputError(f"Line {reader.line_num} cannot be read as CSV: {error}.") from None
+
+
+def usual_width(rows: list[Line]) -> int:
+    """The commonest number of cells, and the largest of those that tie."""
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _fit(lines: list[str], delimiter: str) -> float:
+    """How well this delimiter gives a table of numbers: the share of lines that it does so for."""
+    try:
+        rows = list(islice(_split(lines, delimiter), _LINES_SAMPLED))
+    except InputError:
+        return 0
+    width = usual_width(rows)
+    if width < 2:
+        return 0
+    regular = [row.cells for row in rows if len(row.cells) == width]
+    numeric = sum(any(map(NUMERIC.fullmatch, cells)) for cells in regular)
+    return (numeric + len(regular) / 1000) / len(rows)
+
+
+def read_cells(lines: list[str]) -> tuple[list[Line], str]:
+    """The rows and the delimiter. Blank rows and `#` comments are left out."""
+    fits = {delimiter: _fit(lines, delimiter) for delimiter in _DELIMITERS}
+    delimiter = next(mark for mark, fit in fits.items() if fit >= 0.7 * max(fits.values()))
+    rows = list(_split(lines, delimiter))
+    width = usual_width(rows)
+
+    def is_comment(cells: list[str]) -> bool:
+        """A full row may start with # too: a header from NumPy, or a spreadsheet's error value."""
+        return cells[0].startswith("#") and len(cells) != width
+
+    return [row for row in rows if not is_comment(row.cells)], delimiter

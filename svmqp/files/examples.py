@@ -1,0 +1,43 @@
+"""Built-in examples. The real data sets are those that scikit-learn ships."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from svmqp.files.dataset import Dataset
+
+
+def _shipped(name: str) -> Dataset:
+    from sklearn import datasets
+
+    bunch = getattr(datasets, f"load_{name}")()
+    return Dataset(
+        bunch.data, bunch.target_names[bunch.target], tuple(map(str, bunch.feature_names))
+    )
+
+
+def _three_points() -> Dataset:
+    return Dataset(np.array([[3.0, 3], [4, 3], [1, 1]]), np.array([1, 1, -1]))
+
+
+def _moons() -> Dataset:
+    from sklearn.datasets import make_moons
+
+    return Dataset(*make_moons(200, noise=0.2, random_state=0))
+
+
+EXAMPLES: dict[str, Callable[[], Dataset]] = {
+    "breast-cancer": lambda: _shipped("breast_cancer"),
+    "iris": lambda: _shipped("iris"),
+    "moons": _moons,
+    "three-points": _three_points,
+    "wine": lambda: _shipped("wine"),
+}
+
+
+def without_first_class(data: Dataset) -> Dataset:
+    """Two of an example's three classes."""
+    first = data.y[0].item()
+    kept = data.y != first
+    note = f"The class {first!r} is left out. Name a positive class to set it against all others."
+    return data._noting(note, X=data.X[kept], y=data.y[kept])

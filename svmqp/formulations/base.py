@@ -1,0 +1,131 @@
+"""What every formulation offers."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from svmqp.arithmetic.inputs import checked_vector
+from svmqp.arithmetic.types import Array
+from svmqp.errors import InputError, TooLargeError
+from svmqp.formulations.qp import QP
+from svmqp.kernels.functions import latex
+from svmqp.problems.classification import Classification
+from svmqp.problems.solution import Solution
+
+if TYPE_CHECKING:
+    import cvxpy
+
+# With the copies and the factorisation that a solver makes, an entry costs about 80 bytes.
+MOST_ENTRIES = 25_000_000
+_BYTES_PER_ENTRY = 80
+
+
+class Formulation(ABC):
+    """One way to write a problem down, and the way back from a solver's answer."""
+
+    name: ClassVar[str]
+
+    def __init__(self, problem: Classification) -> None:
+        if not isinstance(problem, Classification):
+            raise InputError(
+                f"{type(self).__name__} needs a Classification, not {type(problem).__name__}."
+            )
+        self.problem = problem
+
+    @property
+    @abstractmethod
+    def size(self) -> tuple[int, int]:
+        """The numbers of variables and of constraints in the QP."""
+
+    @property
+    @abstractmethod
+    def _entries(self) -> int:
+        """How many matrix entries are needed to write it down, known without doing so."""
+
+    @property
+    @abstractmethod
+    def _factoring_cost(self) -> float:
+        """Roughly how many operations it takes to factor the QP's KKT matrix."""
+
+    @abstractmethod
+    def to_qp(self) -> QP:
+        """The textbook problem as matrices."""
+
+    @abstractmethod
+    def to_cvxpy(self) -> "cvxpy.Problem":
+        """The textbook problem in cvxpy."""
+
+    @abstractmethod
+    def from_qp(self, x: Any, y: Any = None) -> Solution:
+        """The answer that the QP's variables x and multipliers y (with OSQP's sign) stand for."""
+
+    @abstractmethod
+    def from_cvxpy(self, solved: "cvxpy.Problem") -> Solution:
+        """The answer held by a problem from `to_cvxpy` that has been solved."""
+
+    @abstractmethod
+    def _to_qp_point(self, solution: Solution) -> tuple[Array, Array]:
+        """The reverse of `from_qp`, for a warm start."""
+
+    @abstractmethod
+    def _latex_lines(self) -> list[str]: ...
+
+    def to_latex(self) -> str:
+        """The problem as LaTeX, for use in math mode."""
+        lines = self._latex_lines()
+        if not self.problem.is_linear:
+            kernel = self.problem.kernel.to_latex()
+            lines.append(rf"\text{{where}} \quad & k(x, z) = \phi(x)^\top \phi(z) = {kernel}")
+        return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.to_latex()}$$"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.problem!r})"
+
+    @property
+    def _is_weighted(self) -> bool:
+        return bool((self.problem.weights != 1).any())
+
+    def _latex_range(self, *, with_C: bool = True) -> str:
+        """The closing line: the range of i, and the value of C."""
+        problem = self.problem
+        line = rf"& i = 1, \dots, n, \quad n = {problem.n_samples}"
+        if problem.is_hard_margin or not with_C:
+            return line
+        weighted = r", \quad C_i = C \cdot \text{weight}_i" if self._is_weighted else ""
+        return rf"{line}, \quad C = {latex(problem._exact_C)}{weighted}"
+
+    def _check_size(self) -> None:
+        if self._entries > MOST_ENTRIES:
+            needed, limit = (
+                count * _BYTES_PER_ENTRY / 1e9 for count in (self._entries, MOST_ENTRIES)
+            )
+            raise TooLargeError(
+                f"The {self.name} problem is too large to write down: {self._entries:,} matrix "
+                f"entries would take about {needed:.1f} GB to solve, and the memory limit is "
+                f"{MOST_ENTRIES:,} entries ({limit:g} GB). SMO never stores the matrix: use "
+                'solver="smo" or solver="auto" on the problem.'
+            )
+
+    def _checked_point(self, x: Any, y: Any) -> tuple[Array, Array | None]:
+        variables, constraints = self.size
+        x = checked_vector(x, "x", variables, "variable of the QP").values
+        if y is not None:
+            y = checked_vector(y, "y", constraints, "constraint of the QP").values
+        return x, y
+
+
+def solved_value(solved: "cvxpy.Problem", name: str) -> Array:
+    """The value of a named variable."""
+    variable = getattr(solved, "var_dict", {}).get(name)
+    if variable is None:
+        raise InputError(f"Expected this formulation's cvxpy problem, with a variable {name!r}.")
+    if variable.value is None:
+        raise InputError(
+            f"The cvxpy problem holds no answer (its status is {solved.status}). Solve it first. "
+            "A solver's word that there is none proves nothing; svmqp.solve checks it."
+        )
+    return np.asarray(variable.value)

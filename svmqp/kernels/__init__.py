@@ -1,0 +1,1 @@
+"""Kernel functions, and Gram matrices that are computed tile by tile."""

@@ -1,0 +1,87 @@
+"""Whole Gram matrices: checking one that a user computed, and factoring one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from svmqp.arithmetic.inputs import Numbers, dense, to_floats
+from svmqp.arithmetic.interval import TINY, UNIT
+from svmqp.arithmetic.types import Array
+from svmqp.errors import InputError
+
+_ASYMMETRY_ALLOWED = 1e-11
+
+
+def checked_gram(data: Numbers) -> Numbers:
+    """The matrix made exactly symmetric, unless it is asymmetric or indefinite beyond rounding."""
+    matrix = dense(data.values)
+    count = len(matrix)
+    if matrix.shape != (count, count):
+        raise InputError(
+            f"A precomputed Gram matrix must be square, but its shape is {matrix.shape}."
+        )
+    # Rounding in K[i, j] goes with √(K[i, i]·K[j, j]), so one huge row excuses no other.
+    diagonal = np.abs(np.diagonal(matrix))
+    sizes = diagonal + diagonal.mean() / 128 + TINY
+    roots = np.sqrt(sizes)
+    asymmetry = np.abs(matrix - matrix.T) / roots / roots[:, np.newaxis]
+    i, j = np.unravel_index(asymmetry.argmax(), asymmetry.shape)
+    if asymmetry[i, j] > _ASYMMETRY_ALLOWED:
+        raise InputError(
+            f"The Gram matrix is not symmetric: K[{i}, {j}] = {float(matrix[i, j])!r} but "
+            f"K[{j}, {i}] = {float(matrix[j, i])!r}. Compute it in float64, from one set of rows."
+        )
+    del asymmetry
+    exact = None if data.given is None else (data.given + data.given.T) / 2
+    matrix = (matrix + matrix.T) / 2 if exact is None else to_floats(exact)
+
+    shifted = matrix.copy()
+    shifted[np.diag_indices(count)] += 128 * (count + 8) * UNIT * sizes
+    if linalg.lapack.dpotrf(shifted.T, overwrite_a=True)[1] != 0:
+        eigenvalues = linalg.eigvalsh(matrix)
+        raise InputError(
+            "The Gram matrix is indefinite (not positive semidefinite): its eigenvalues run from "
+            f"{eigenvalues[0]:.3g} to {eigenvalues[-1]:.3g}, which float64 rounding cannot explain."
+            " The problem would not be convex. Use a valid kernel, and compute it in float64."
+        )
+    matrix.flags.writeable = False
+    return Numbers(matrix, exact)
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """K = LLᵀ up to rounding. Row i of L stands for φ(xᵢ), and L[pivots] is lower triangular."""
+
+    L: Array
+    pivots: Array
+
+    def coefficients(self, w: Array, near: Array) -> Array:
+        """Coefficients c with Lᵀc = w. They differ from `near` only on the pivot rows."""
+        result = near.copy()
+        if len(self.pivots):
+            result[self.pivots] += linalg.solve_triangular(
+                self.L[self.pivots], w - self.L.T @ near, lower=True, trans="T", check_finite=False
+            )
+        return result
+
+
+def pivoted_cholesky(matrix: Array, threshold: float) -> tuple[Array, Array]:
+    """R and an order with matrix[order][:, order] = RᵀR, cut off at pivots R[k, k]² ≤ threshold.
+
+    R has one row for each pivot kept. The matrix is overwritten.
+    """
+    if not len(matrix) or np.diagonal(matrix).max() <= threshold:
+        return np.zeros((0, len(matrix))), np.arange(len(matrix))
+    lower, order, rank, _ = linalg.lapack.dpstrf(matrix.T, threshold, lower=1, overwrite_a=1)
+    return np.triu(lower.T[:rank]), order - 1
+
+
+def factor(matrix: Array) -> Factor:
+    """Factor a Gram matrix, scaled to a unit diagonal so that small rows keep their accuracy."""
+    roots = np.sqrt(np.maximum(np.diagonal(matrix), 0))
+    roots[roots == 0] = 1
+    upper, order = pivoted_cholesky(matrix / roots / roots[:, np.newaxis], 8 * len(matrix) * UNIT)
+    lower = np.zeros((len(matrix), max(1, len(upper))))
+    lower[order, : len(upper)] = upper.T
+    return Factor(lower * roots[:, np.newaxis], order[: len(upper)])

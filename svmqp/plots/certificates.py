@@ -1,0 +1,122 @@
+"""Pictures of a checked answer. Shape shows class and fill shows support, to read in grey."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from svmqp.arithmetic.inputs import dense, to_floats
+from svmqp.arithmetic.types import Array
+from svmqp.errors import InputError
+from svmqp.kernels.functions import Precomputed
+from svmqp.problems.classification import Classification
+from svmqp.problems.solution import Solution
+from svmqp.studies.verify import verify
+from svmqp.verification.categories import Support
+from svmqp.verification.certificate import Certificate
+
+_CLASS_STYLES = (("s", "#0072B2"), ("o", "#D55E00"))
+_SUPPORT_NAMES = {Support.NONE: "α = 0", Support.FREE: "free", Support.BOUND: "α = C"}
+_LINES: Any = (("boundary", [0], "solid"), ("margins", [-1, 1], "dashed"))
+_GRID = 200
+
+
+def _prepare(what: Solution | Certificate, ax: Axes | None) -> tuple[Certificate, Axes]:
+    certificate = what if isinstance(what, Certificate) else verify(what)
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=(8, 5), layout="constrained").add_subplot()
+    return certificate, ax
+
+
+def _scatter(ax: Axes, certificate: Certificate, across: Array, up: Array) -> list[Any]:
+    problem, handles = certificate.solution.problem, []
+    for sign, label, (marker, colour) in zip((-1, 1), problem.classes, _CLASS_STYLES, strict=True):
+        looks: dict[Support, dict[str, Any]] = {
+            Support.NONE: {"s": 16, "facecolors": "none", "edgecolors": colour, "linewidths": 0.7},
+            Support.BOUND: {"s": 22, "facecolors": colour, "edgecolors": "none"},
+            Support.FREE: {"s": 60, "facecolors": colour, "edgecolors": "black", "linewidths": 1.3},
+        }
+        for kind, look in looks.items():
+            rows = (problem.y == sign) & (certificate.support == kind)
+            if rows.any():
+                name = f"class {label}, {_SUPPORT_NAMES[kind]} ({rows.sum()})"
+                handles.append(
+                    ax.scatter(across[rows], up[rows], marker=marker, label=name, zorder=3, **look)
+                )
+    return handles
+
+
+def _complete(
+    ax: Axes, certificate: Certificate, handles: list[Any], names: tuple[str, ...]
+) -> Axes:
+    """Labels come from users' files, so none of this text is parsed as mathematics."""
+    title = f"{certificate.verdict.replace('_', ' ')}, gap {certificate.gap:.1e}"
+    ax.set_title(title + (", w = 0: no hyperplane" if certificate.w_is_zero else ""))
+    ax.set_xlabel(names[0], parse_math=False)
+    ax.set_ylabel(names[1], parse_math=False)
+    legend = ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return ax
+
+
+def has_plane(problem: Classification) -> bool:
+    """Whether the points can be drawn as they are."""
+    return problem.n_features == 2 and problem.kernel != Precomputed()
+
+
+def _axis(values: Array) -> Array:
+    padding = 0.1 * np.ptp(values) or 1.0
+    return np.linspace(values.min() - padding, values.max() + padding, _GRID)
+
+
+def _in_floats(solution: Solution) -> Solution:
+    if not solution.is_exact:
+        return solution
+    name = "w" if solution.problem.is_linear else "coefficients"
+    return Solution(
+        solution.problem, b=float(solution.b), **{name: to_floats(solution._normal.values)}
+    )
+
+
+def boundary(what: Solution | Certificate, *, ax: Axes | None = None) -> Axes:
+    """The boundary, both margins and each point's category, for two features."""
+    problem = (what.solution if isinstance(what, Certificate) else what).problem
+    if not has_plane(problem):
+        raise InputError("The boundary can be drawn only for two features. Use plots.kkt.")
+    certificate, ax = _prepare(what, ax)
+    X = dense(problem.X)
+    across, up = np.meshgrid(_axis(X[:, 0]), _axis(X[:, 1]))
+    grid = np.column_stack([across.ravel(), up.ravel()])
+    values = _in_floats(certificate.solution).decision_function(grid).reshape(across.shape)
+    handles = _scatter(ax, certificate, X[:, 0], X[:, 1])
+    if not certificate.w_is_zero:
+        ax.contourf(across, up, values, levels=[-1, 1], colors="0.93")
+        for name, levels, style in _LINES:
+            if shown := [level for level in levels if values.min() < level < values.max()]:
+                ax.contour(
+                    across, up, values, shown, colors="black", linestyles=style, linewidths=1
+                )
+                handles.append(
+                    Line2D([], [], color="black", linestyle=style, linewidth=1, label=name)
+                )
+    return _complete(ax, certificate, handles, problem.feature_names or ("feature 1", "feature 2"))
+
+
+def kkt(what: Solution | Certificate, *, ax: Axes | None = None) -> Axes:
+    """α against the margin. At an optimum every point lies on the step."""
+    certificate, ax = _prepare(what, ax)
+    problem, margins = certificate.solution.problem, to_floats(certificate.functional_margins)
+    heights, left, right = to_floats(certificate.solution.alpha), 1.0, max(margins.max(), 1.5)
+    if not problem.is_hard_margin:
+        heights = heights / np.where(problem.costs > 0, problem.costs, 1)
+        left = min(margins.min(), 0.5)
+    top = 1.05 * heights.max() if problem.is_hard_margin else 1.0
+    handles = _scatter(ax, certificate, margins, heights)
+    step = [left, 1, 1, right], [top, top, 0, 0]
+    handles += ax.plot(*step, color="0.4", linewidth=1, label="KKT conditions")
+    names = "margin y f(x)", "α" if problem.is_hard_margin else "α / C"
+    return _complete(ax, certificate, handles, names)

@@ -1,0 +1,1 @@
+"""What is asked (checked data) and what is answered (a solution)."""

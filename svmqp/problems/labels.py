@@ -1,0 +1,95 @@
+"""Class labels, and the weights that go with classes and rows."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from svmqp.arithmetic.inputs import Numbers, checked_vector, scalar
+from svmqp.arithmetic.types import Array
+from svmqp.errors import InputError
+
+
+def listed(labels: Any, most: int = 6) -> str:
+    shown = [repr(label) for label in np.asarray(labels)[:most].tolist()]
+    return ", ".join([*shown, "..."] if len(labels) > most else shown)
+
+
+def _is_missing(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label)
+    except TypeError:  # pandas' NA has no truth value.
+        return True
+
+
+def checked_labels(y: Any, count: int) -> tuple[Array, Array]:
+    """The two classes in sorted order, and y as −1 for the first and +1 for the second."""
+    try:
+        labels = np.asarray(y)
+    except ValueError:
+        raise InputError("y must be a flat list of labels, one per row.") from None
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise InputError(f"y must be a flat list of labels, but its shape is {labels.shape}.")
+    if len(labels) != count:
+        raise InputError(
+            f"X has {count} rows but y has {len(labels)} labels. Their lengths must match."
+        )
+    if labels.dtype.kind in "OU":  # NumPy would turn a NaN in a list of text into "nan".
+        missing = [_is_missing(label) for label in np.asarray(y, dtype=object).ravel()]
+    else:
+        missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else []
+    if np.any(missing):
+        raise InputError(
+            f"The label at row {np.argmax(missing)} (counting from 0) is missing, NaN or infinite."
+        )
+    try:
+        classes = np.unique(labels)
+    except TypeError:
+        raise InputError("The labels mix text and numbers, so they cannot be sorted.") from None
+    if len(classes) == 1:
+        raise InputError(f"y has only one class ({listed(classes)}). An SVM needs two.")
+    if len(classes) > 2:
+        raise InputError(
+            f"y has {len(classes)} classes ({listed(classes)}), and Classification needs exactly "
+            "two. Keep two of them, or set one against the rest with y == label."
+        )
+    return classes, np.where(labels == classes[1], 1.0, -1.0)
+
+
+def checked_sample_weight(sample_weight: Any, count: int) -> Numbers | None:
+    if sample_weight is None:
+        return None
+    weights = checked_vector(sample_weight, "sample_weight", count)
+    for row in np.flatnonzero(weights.values < 0)[:1]:
+        raise InputError(
+            f"sample_weight is negative ({weights.values[row]:g}) at row {row} (counting from 0). "
+            "Weights must be 0 or more."
+        )
+    return weights
+
+
+def checked_class_weight(class_weight: Any, classes: Array, y: Array) -> list[Fraction]:
+    """The exact weights of the negative and the positive class."""
+    if class_weight is None:
+        return [Fraction(1), Fraction(1)]
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return [Fraction(len(y), 2 * int((y == sign).sum())) for sign in (-1, 1)]
+    if not isinstance(class_weight, Mapping):
+        raise InputError(
+            f'class_weight must be "balanced" or a dict from label to weight, not {class_weight!r}.'
+        )
+    known = classes.tolist()
+    weights = [Fraction(1), Fraction(1)]
+    for label, value in class_weight.items():
+        if label not in known:
+            raise InputError(f"class_weight names {label!r}, but the labels are {listed(classes)}.")
+        weight = scalar(value, f"class_weight[{label!r}]")
+        if not 0 <= weight < np.inf:
+            raise InputError(
+                f"class_weight[{label!r}] is {value}. It must be finite and not negative."
+            )
+        weights[known.index(label)] = Fraction(weight)
+    return weights

@@ -1,0 +1,56 @@
+"""An α to go with a bare (w, b), from the KKT conditions.
+
+Rows inside the margin have α = Cᵢ, rows outside have α = 0, and the rows on it take what is needed
+for w = Σαᵢyᵢφ(xᵢ) and Σαᵢyᵢ = 0. The result is an estimate, and no verdict ever blames it.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from svmqp.arithmetic.interval import UNIT
+from svmqp.arithmetic.types import Array
+from svmqp.problems.classification import Classification
+
+_MOST_ON_MARGIN = 2000
+_MOST_FOR_BOUNDED_FIT = 400
+_CUTS_TRIED = 3
+
+
+def _fit_margin_rows(
+    problem: Classification, values: Array, excess: Array, near: Array
+) -> tuple[float, Array]:
+    """α when the rows `near` lie on the margin, and how badly it fits."""
+    gram, (lowest, highest) = problem.centred_gram, problem.box
+    c = np.zeros(len(excess))
+    if not problem.is_hard_margin:
+        c = np.where(excess < 0, lowest + highest, 0.0)
+    c[near] = 0
+    bound = np.flatnonzero(c)
+    # K[near, near] c[near] + constant = values[near] − K[near, bound] c[bound], and Σc = 0.
+    block = gram.block(near, near)
+    target = values[near] - gram.product(near, bound, c[bound])
+    weight = np.abs(block).max() or 1.0
+    matrix = np.vstack([block - block.mean(axis=0), np.full(len(near), weight)])
+    target = np.append(target - target.mean(), -weight * c.sum())
+    fit = linalg.lstsq(matrix, target, cond=1e-13, lapack_driver="gelsy")[0]
+    c[near] = np.clip(fit, lowest[near], highest[near])
+    if (c[near] != fit).any() and len(near) <= _MOST_FOR_BOUNDED_FIT:
+        from scipy.optimize import lsq_linear
+
+        fit = lsq_linear(matrix, target, (lowest[near], highest[near]), method="bvls").x
+        c[near] = np.clip(fit, lowest[near], highest[near])
+    misfit = np.abs(matrix @ c[near] - target).max() + np.abs(excess[near][c[near] != 0]).sum()
+    return float(misfit), np.abs(c)
+
+
+def estimate_alpha(problem: Classification, decision_values: Array) -> Array:
+    """Try the widest jumps in the sorted |mᵢ − 1| as the edge of the margin, and keep the best."""
+    excess = problem.y * decision_values - 1
+    if not np.isfinite(excess).all():
+        return np.zeros(len(excess))
+    nearest = problem.counted[np.argsort(np.abs(excess[problem.counted]))]
+    distances = np.clip(np.append(np.abs(excess[nearest]), 1)[:_MOST_ON_MARGIN], 1000 * UNIT, 1)
+    cuts = 1 + np.argsort(-np.diff(np.log(distances)), kind="stable")[:_CUTS_TRIED]
+    with np.errstate(all="ignore"):
+        fits = [_fit_margin_rows(problem, decision_values, excess, nearest[:cut]) for cut in cuts]
+    return min(fits, key=lambda fit: fit[0])[1]

@@ -1,0 +1,190 @@
+"""A normal vector w of a hyperplane in feature space, and its products with the data."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.arithmetic.compensated import Sums, dot, product, split_sum
+from svmqp.arithmetic.inputs import Numbers, dense, to_floats
+from svmqp.arithmetic.interval import TINY, UNIT, Interval
+from svmqp.arithmetic.types import Array, Real
+from svmqp.kernels.functions import RBF, Polynomial, Precomputed
+from svmqp.kernels.gram import gram_of, squared_norms
+from svmqp.kernels.precise import enclose_precisely
+from svmqp.problems.classification import Classification
+from svmqp.problems.frozen import locked
+
+# Scores with a wider rounding bound than this are recomputed at once, since they would show.
+_VISIBLE_ERROR = 1e-7
+
+
+def _exact_sums(values: Array) -> Sums:
+    zeros = np.zeros(len(values), dtype=object)
+    return Sums(values, zeros, zeros)
+
+
+def _widened(value: Interval, error: Real) -> Interval:
+    return value + Interval.around(0.0, 1.01 * float(error) + TINY)
+
+
+class Normal:
+    """What every w offers. All errors are rigorous bounds, and are zero for Fractions."""
+
+    def __init__(self, problem: Classification, values: Array) -> None:
+        self.problem = problem
+        self.values: Array = locked(values)
+        self.is_exact = values.dtype == object
+
+    @cached_property
+    def scores(self) -> Sums:
+        """w·φ(xᵢ) for every row."""
+        raise NotImplementedError
+
+    def norm_squared(self) -> Interval:
+        raise NotImplementedError
+
+    def distance_squared(self, other: "Normal") -> float:
+        """‖w − other‖², to working accuracy."""
+        raise NotImplementedError
+
+    def evaluate(self, points: Numbers) -> Array:
+        """w·φ(x) for new points."""
+        raise NotImplementedError
+
+    def sharpen(self) -> bool:
+        """Recompute the scores more precisely, if that can be done. Say whether it was."""
+        return False
+
+    def decision_values(self, b: Real) -> Array:
+        """w·φ(xᵢ) + b for every row."""
+        high, low, _ = self.scores
+        return high + b if self.is_exact else (high + b) + low
+
+    def excess(self, b: Real) -> tuple[Array, Array]:
+        """mᵢ − 1 and its error. A large C magnifies this error, so nothing is rounded early."""
+        high, low, error = self.scores
+        y = self.problem.terms(self.is_exact).y
+        if self.is_exact:
+            return y * (high + b) - 1, error
+        value, first = split_sum(high, b)
+        excess, second = split_sum(y * value, -1.0)
+        excess += second + y * (first + low)
+        sizes = np.abs(excess) + np.abs(first) + np.abs(second) + np.abs(low)
+        return excess, 1.01 * error + 4 * UNIT * sizes
+
+
+class Explicit(Normal):
+    """w for the linear kernel. `error` bounds the rounding in its own entries, if it has any."""
+
+    def __init__(self, problem: Classification, w: Array, error: Array | None = None) -> None:
+        super().__init__(problem, w)
+        self._error = error
+
+    @cached_property
+    def scores(self) -> Sums:
+        data = self.problem.data
+        if self.is_exact:
+            return _exact_sums(self.evaluate(data))
+        sums = product(data.values, self.values, residue=data.residue)
+        if self._error is None:
+            return sums
+        moved = np.sqrt(squared_norms(data.values) + TINY) * np.sqrt(
+            self._error @ self._error + TINY
+        )
+        return sums._replace(error=sums.error + 1.01 * moved)
+
+    def norm_squared(self) -> Interval:
+        rounded, error = dot(self.values, self.values), self._error
+        if error is None:
+            return rounded
+        return _widened(rounded, error @ (2 * np.abs(self.values) + error))
+
+    def distance_squared(self, other: Normal) -> float:
+        difference = to_floats(self.values - other.values)
+        return float(difference @ difference)
+
+    def evaluate(self, points: Numbers) -> Array:
+        if self.is_exact:
+            from svmqp.kernels.exact import exact_product
+
+            return exact_product(points.exact(), self.values)
+        return product(points.values, self.values, residue=points.residue).high
+
+
+class Expansion(Normal):
+    """w = Σcⱼφ(xⱼ) for any other kernel. `values` holds c."""
+
+    _is_sharp = False
+
+    @cached_property
+    def _support(self) -> Array:
+        return np.flatnonzero(self.values)
+
+    @cached_property
+    def scores(self) -> Sums:
+        problem, support = self.problem, self._support
+        if self.is_exact:
+            return _exact_sums(self.evaluate(problem.data))
+        # Only the precise sums know the digits that rounding took from fractions in the data.
+        if problem.data.residue is not None and (precise := self._precise_scores()):
+            return precise
+        sums = problem.gram.enclose(np.arange(problem.n_samples), support, self.values[support])
+        return sums if sums.error.max() <= _VISIBLE_ERROR else (self._precise_scores() or sums)
+
+    def _precise_scores(self) -> Sums | None:
+        kernel, support = self.problem.kernel, self._support
+        if self._is_sharp or self.is_exact or not isinstance(kernel, Polynomial | RBF):
+            return None
+        sums = enclose_precisely(kernel, self.problem.data, support, self.values[support])
+        self._is_sharp = sums is not None
+        return sums
+
+    def sharpen(self) -> bool:
+        if precise := self._precise_scores():
+            self.scores = precise
+        return precise is not None
+
+    def norm_squared(self) -> Interval:
+        high, low, error = self.scores
+        if self.is_exact:
+            return dot(self.values, high)
+        value = dot(self.values, high) + dot(self.values, low)
+        return _widened(value, np.abs(self.values[self._support]) @ error[self._support])
+
+    def distance_squared(self, other: Normal) -> float:
+        scores = (self.scores.high - other.scores.high) + (self.scores.low - other.scores.low)
+        return max(0.0, float(to_floats(self.values - other.values) @ to_floats(scores)))
+
+    def evaluate(self, points: Numbers) -> Array:
+        problem, support = self.problem, self._support
+        weights = self.values[support]
+        if self.is_exact:
+            from svmqp.kernels.exact import exact_product, kernel_values
+
+            if isinstance(problem.kernel, Precomputed):
+                return exact_product(points.exact()[:, support], weights)
+            values = kernel_values(problem.kernel, points.exact(), problem.data.exact(support))
+            return exact_product(values, weights)
+        if isinstance(problem.kernel, Precomputed):
+            return product(points.values, self.values).high
+        if sparse.issparse(problem.X):
+            both = sparse.vstack([problem.X[support], points.values], format="csr")
+        else:
+            both = np.vstack([problem.X[support], dense(points.values)])
+        old, new = np.split(np.arange(both.shape[0]), [len(support)])
+        return gram_of(problem.kernel, both).product(new, old, weights)
+
+
+def normal_from(problem: Classification, coefficients: Array) -> Normal:
+    """Σcⱼφ(xⱼ)."""
+    if not problem.is_linear:
+        return Expansion(problem, coefficients)
+    data = problem.data
+    if coefficients.dtype == object:
+        from svmqp.kernels.exact import exact_product
+
+        support = np.flatnonzero(coefficients)
+        return Explicit(problem, exact_product(data.exact(support).T, coefficients[support]))
+    high, low, error = product(data.values, coefficients, transposed=True, residue=data.residue)
+    return Explicit(problem, high, np.abs(low) + error)

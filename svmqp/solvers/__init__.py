@@ -1,0 +1,1 @@
+"""The solvers, the finish, and the choice among them."""

@@ -1,0 +1,66 @@
+"""What every solver offers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from svmqp.arithmetic.types import Array
+from svmqp.formulations.base import Formulation
+from svmqp.kernels.gram import Gram
+from svmqp.problems.classification import Classification
+from svmqp.problems.record import Status
+from svmqp.problems.solution import Solution
+from svmqp.solvers.clock import Clock
+from svmqp.verification.assessment import assess
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """Where a solver has got to. It claims nothing: the verifier decides."""
+
+    solution: Solution
+    gap: float
+    iterations: int
+    words: str
+    stop: Status | None  # None when the solver believes that it reached its target.
+    # What spares the finish some work: y − Kc up to a constant, and a matrix with cached rows.
+    residuals: Array | None = None
+    gram: Gram | None = None
+
+
+class Stopped(Exception):
+    """Unwinds a solver's loops when it cannot go on."""
+
+    def __init__(self, status: Status) -> None:
+        self.status = status
+
+
+class Solver(ABC):
+    """A run that can be resumed with a tighter target. Construction only checks the request."""
+
+    # The gap at which the finish is usually quicker than going on. 0 stands for the tolerance.
+    handover: ClassVar[float] = 0.0
+
+    def __init__(self, formulation: Formulation, clock: Clock, start: Solution | None) -> None:
+        self.formulation, self.problem = formulation, formulation.problem
+        self.clock, self.start = clock, start
+        self.iterations = 0
+
+    @abstractmethod
+    def advance(self, target: float, *, patient: bool) -> Attempt:
+        """Work until the relative gap is `target`. Unless patient, give up early when slow."""
+
+    def close(self) -> None:  # noqa: B027  (most solvers hold nothing)
+        """Release what the run holds."""
+
+
+def zero_solution(problem: Classification) -> Solution:
+    """What stands in when a solver returns no answer."""
+    return Solution(problem, alpha=np.zeros(problem.n_samples))._with_best_intercept()
+
+
+def shortfall(solution: Solution) -> float:
+    """The gap or the infeasibility, whichever is worse. An infeasible answer can have no gap."""
+    return assess(solution, 0, sharpen=False).shortfall

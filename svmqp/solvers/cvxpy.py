@@ -1,0 +1,106 @@
+"""Any installed cvxpy solver, on a formulation's cvxpy problem."""
+
+import math
+from typing import Any
+
+from svmqp.errors import InputError
+from svmqp.formulations.base import Formulation
+from svmqp.problems.record import Status
+from svmqp.problems.solution import Solution
+from svmqp.solvers.base import Attempt, Solver, shortfall, zero_solution
+from svmqp.solvers.clock import Clock
+from svmqp.solvers.frame import Frame
+from svmqp.solvers.sessions import CvxpySession
+from svmqp.solvers.worker import OutOfTime, Worker, WorkerDied
+
+_TOLERANCES = {
+    "CLARABEL": ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
+    "ECOS": ("abstol", "reltol", "feastol"),
+    "OSQP": ("eps_abs", "eps_rel"),
+    "PIQP": ("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"),
+    "SCS": ("eps_abs", "eps_rel"),
+}
+_TIME_LIMITS = {
+    "CLARABEL": "time_limit",
+    "HIGHS": "time_limit",
+    "OSQP": "time_limit",
+    "SCS": "time_limit_secs",
+}
+# HiGHS's active-set method can cycle on degenerate problems, and by default never gives up.
+_ITERATION_LIMITS = {"HIGHS": {"qp_iteration_limit": 100_000}}
+_FINEST_ACCURACY = 1e-13
+_SEPARATE_ABOVE = 2e8  # operations to factor, which these solvers do some tens of times
+
+
+class Cvxpy(Solver):
+    """It cannot resume, so a tighter target starts it afresh."""
+
+    def __init__(
+        self, formulation: Formulation, clock: Clock, start: Solution | None, name: str
+    ) -> None:
+        import cvxpy as cp
+
+        super().__init__(formulation, clock, start)
+        self._name = name.strip().upper()
+        if self._name not in cp.installed_solvers():
+            raise InputError(
+                f"cvxpy has no solver {name!r} installed, only {', '.join(cp.installed_solvers())}."
+            )
+        formulation._check_size()
+        self._best: Attempt | None = None
+        self._accuracy = math.inf
+
+    def _options(self) -> dict[str, Any]:
+        options: dict[str, Any] = dict.fromkeys(_TOLERANCES.get(self._name, ()), self._accuracy)
+        if self._name in _TIME_LIMITS and self.clock.remaining < math.inf:
+            options[_TIME_LIMITS[self._name]] = max(self.clock.remaining, 1e-3)
+        return options | _ITERATION_LIMITS.get(self._name, {})
+
+    def advance(self, target: float, *, patient: bool) -> Attempt:
+        if self._best is None:
+            self._accuracy = max(target / 5, _FINEST_ACCURACY)
+            self._best = self._solve(target)
+        falls_short = self._best.gap > target and self._best.stop in (None, Status.STALLED)
+        if (
+            patient
+            and falls_short
+            and self._name in _TOLERANCES
+            and self._accuracy > _FINEST_ACCURACY
+        ):
+            self._accuracy = _FINEST_ACCURACY
+            self._best = min(self._best, self._solve(target), key=lambda attempt: attempt.gap)
+        return self._best
+
+    def _solve(self, target: float) -> Attempt:
+        frame = Frame(self.formulation)
+        model = frame.formulation.to_cvxpy()
+        separate = frame.formulation._factoring_cost > _SEPARATE_ABOVE
+        worker = Worker(CvxpySession(model, self._name), self.clock, separate=separate)
+        try:
+            reply = worker(self._options())
+        except (OutOfTime, WorkerDied) as error:
+            return self._without_answer(str(error) or "stopped")
+        finally:
+            worker.close()
+        if reply.is_refusal:
+            raise InputError(
+                f"The solver {self._name} cannot take the {self.formulation.name} formulation, "
+                'which is a quadratic program. Try "cvxpy:CLARABEL" or "osqp".'
+            )
+        self.iterations += reply.iterations
+        if reply.solution is None:
+            return self._without_answer(reply.words)
+        try:
+            model.unpack(reply.solution)
+            solution = frame.back(frame.formulation.from_cvxpy(model))
+        except ValueError:
+            return self._without_answer(f"{reply.words}, with values that are not finite")
+        gap, stop = shortfall(solution), None
+        if gap > target:
+            stop = Status.ITERATION_LIMIT if reply.words == "user_limit" else Status.STALLED
+            stop = Status.TIME_LIMIT if self.clock.tick() else stop
+        return Attempt(solution, gap, self.iterations, reply.words, stop)
+
+    def _without_answer(self, words: str) -> Attempt:
+        stop = Status.TIME_LIMIT if self.clock.tick() else Status.SOLVER_FAILED
+        return Attempt(zero_solution(self.problem), 1.0, self.iterations, words, stop)

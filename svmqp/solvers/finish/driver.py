@@ -1,0 +1,92 @@
+"""The finish from start to end: descend, check, and deal with rounding or inseparable data."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svmqp.arithmetic.interval import UNIT
+from svmqp.problems.classification import Classification
+from svmqp.problems.solution import Solution
+from svmqp.solvers.base import Attempt, zero_solution
+from svmqp.solvers.clock import Clock
+from svmqp.solvers.finish.active_set import Unbounded
+from svmqp.solvers.finish.descent import Descent
+from svmqp.verification.assessment import Assessment, Verdict, assess
+from svmqp.verification.separability import MOST_WITNESS_ROWS, refuse_if_hulls_meet
+
+_ROUNDS = 3
+_WITNESS_SECONDS = 5.0
+
+
+class Finished(NamedTuple):
+    """`best` is None if the finish had nothing to show."""
+
+    best: Assessment | None
+    steps: int
+
+
+def _cleared(solution: Solution, extra: float) -> Solution | None:
+    """(w, b) stretched until every free row is beyond the margin, rounding included.
+
+    A row that falls short by δ costs Cᵢδ, whereas the stretch costs only about αᵢδ.
+    """
+    problem = solution.problem
+    excess, error = solution._normal.excess(solution.b)
+    short = (error - excess)[solution.alpha < problem.costs].max(initial=0)
+    if not 0 < short < 1e-3:
+        return None
+    stretched = solution._normal.values * (1 + extra * (short + 2 * UNIT))
+    normal = {"w" if problem.is_linear else "coefficients": stretched}
+    result = Solution(problem, alpha=solution.alpha, **normal)
+    return result._with(_dual_normal=solution._dual_normal)._with_best_intercept()
+
+
+def _candidates(solution: Solution, tol: float, clock: Clock) -> list[Assessment]:
+    """Assess the answer, and ever dearer variants of it until one passes."""
+    found: list[Assessment] = []
+    for sharpen, extra in ((False, 0), (False, 1.5), (True, 0), (True, 2), (True, 8)):
+        candidate = _cleared(solution, extra) if extra else solution
+        if candidate is not None:
+            found.append(assess(candidate, tol, sharpen=sharpen))
+            if found[-1].verdict is Verdict.OPTIMAL or clock.tick():
+                break
+    return found
+
+
+def _refuse_if_inseparable(problem: Classification, ray: Unbounded, clock: Clock) -> None:
+    """Check a ray exactly. Rounding may have left out rows that it needs, so try more as well."""
+    side_task = clock.within(_WITNESS_SECONDS)
+    others = np.random.default_rng(0).permutation(np.setdiff1d(problem.counted, ray.rows))
+    wider = np.append(ray.rows, others[: 3 * len(ray.rows) + 50])[:MOST_WITNESS_ROWS]
+    for rows in (ray.rows, wider):
+        if not side_task.tick():
+            refuse_if_hulls_meet(problem, rows, side_task.tick)
+
+
+def finish(attempt: Attempt, tol: float, clock: Clock) -> Finished:
+    """Raises `NotSeparableError` if it comes upon a witness that passes the exact check."""
+    problem, start, residuals = attempt.solution.problem, attempt.solution, attempt.residuals
+    if problem.is_hard_margin and attempt.gap >= 1:  # α may be on its way to infinity.
+        start, residuals = zero_solution(problem), problem.y
+    found: list[Assessment] = []
+    with np.errstate(all="ignore"):
+        descent = Descent(start, residuals, attempt.gram, clock)
+        for _ in range(_ROUNDS):
+            try:
+                is_done = descent.run(most_steps=2000 + 20 * problem.n_samples)
+            except Unbounded as ray:
+                _refuse_if_inseparable(problem, ray, clock)
+                break
+            if not (is_done or descent.steps) or not descent.is_finite:
+                break
+            solution = descent.solution()
+            found += _candidates(solution, tol, clock)
+            if found[-1].verdict is Verdict.OPTIMAL or not is_done or clock.tick():
+                break
+            descent.adopt_scores(solution)
+    return Finished(min(found, key=ranking, default=None), descent.steps)
+
+
+def ranking(assessment: Assessment) -> tuple[bool, float]:
+    """A sort key that puts the better answer first."""
+    return assessment.verdict is not Verdict.OPTIMAL, assessment.shortfall

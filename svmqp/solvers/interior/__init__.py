@@ -1,0 +1,1 @@
+"""A structured interior-point solver for the linear kernel on tall data."""

@@ -1,0 +1,89 @@
+"""OSQP, called directly on a formulation's QP.
+
+Its tolerances bound residuals and not the gap, and its status proves little. So it runs in short
+spells, and after each one the gap is recomputed from the data.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from svmqp.formulations.base import Formulation
+from svmqp.problems.record import Status
+from svmqp.problems.solution import Solution
+from svmqp.solvers.base import Attempt, Solver, shortfall, zero_solution
+from svmqp.solvers.clock import Clock
+from svmqp.solvers.frame import Frame
+from svmqp.solvers.sessions import OSQP_HAS_ITERATE, OSQP_INTERRUPTED, OSQP_SOLVED, OSQPSession
+from svmqp.solvers.worker import OutOfTime, Worker, WorkerDied
+
+_BRIEF_ITERATIONS, _PATIENT_ITERATIONS = 400, 50_000
+_SHORTEST_SPELL, _LONGEST_SPELL = 100, 2000
+_SEPARATE_ABOVE = 2e9  # operations to factor, which take about two seconds
+_SMALLEST_EPS = 1e-14
+
+
+class OSQP(Solver):
+    handover = 1e-2
+
+    def __init__(self, formulation: Formulation, clock: Clock, start: Solution | None) -> None:
+        super().__init__(formulation, clock, start)
+        formulation._check_size()
+        self._eps = 1e-3
+        self._best, self._gap = zero_solution(self.problem), math.inf
+
+    @cached_property
+    def _frame(self) -> Frame:
+        return Frame(self.formulation)
+
+    @cached_property
+    def _worker(self) -> Worker:
+        framed = self._frame.formulation
+        start = framed._to_qp_point(self._frame.forward(self.start)) if self.start else None
+        separate = framed._factoring_cost > _SEPARATE_ABOVE
+        return Worker(OSQPSession(framed.to_qp(), start), self.clock, separate=separate)
+
+    def advance(self, target: float, *, patient: bool) -> Attempt:
+        try:
+            stop, words = self._iterate(target, patient)
+        except OutOfTime:
+            stop, words = Status.TIME_LIMIT, "stopped"
+        except WorkerDied as error:
+            stop, words = Status.SOLVER_FAILED, str(error)
+        return Attempt(self._best, min(self._gap, 1.0), self.iterations, words, stop)
+
+    def _iterate(self, target: float, patient: bool) -> tuple[Status | None, str]:
+        budget = _PATIENT_ITERATIONS if patient else _BRIEF_ITERATIONS
+        worker, words = self._worker, "unsolved"
+        while self._gap > target:
+            if self.clock.tick(min(self._gap, 1.0)):
+                return Status.TIME_LIMIT, words
+            if self.iterations >= budget:
+                return Status.ITERATION_LIMIT, words
+            if self._eps < _SMALLEST_EPS:
+                return Status.STALLED, words
+            reply = worker(
+                {
+                    "eps_abs": self._eps,
+                    "eps_rel": self._eps,
+                    "max_iter": min(max(self.iterations // 2, _SHORTEST_SPELL), _LONGEST_SPELL),
+                    "polishing": patient,
+                    "time_limit": min(max(self.clock.remaining, 1e-3), 1e10),
+                }
+            )
+            self.iterations, words = self.iterations + reply.iterations, reply.words
+            if reply.code == OSQP_INTERRUPTED:  # OSQP catches Ctrl-C itself.
+                raise KeyboardInterrupt
+            if reply.code not in OSQP_HAS_ITERATE or not np.isfinite([*reply.x, *reply.y]).all():
+                return Status.SOLVER_FAILED, words
+            solution = self._frame.back(self._frame.formulation.from_qp(reply.x, reply.y))
+            if (gap := shortfall(solution)) <= self._gap:
+                self._best, self._gap = solution, gap
+            if reply.code == OSQP_SOLVED:
+                self._eps /= 10
+        return None, words
+
+    def close(self) -> None:
+        if "_worker" in vars(self):
+            self._worker.close()

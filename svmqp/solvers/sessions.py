@@ -1,0 +1,78 @@
+"""The calls into OSQP and cvxpy. They may run in a child process, so they import little."""
+
+from typing import Any, NamedTuple
+
+from svmqp.arithmetic.types import Array
+from svmqp.formulations.qp import QP
+
+OSQP_SOLVED, OSQP_INTERRUPTED = 1, 10
+OSQP_HAS_ITERATE = (1, 2, 7, 8)  # Under any other status, x and y hold a filler value.
+
+
+class OSQPReply(NamedTuple):
+    code: int
+    words: str
+    iterations: int = 0
+    x: Array | None = None
+    y: Array | None = None
+
+
+class OSQPSession:
+    """Each call goes on from the last iterate."""
+
+    def __init__(self, qp: QP, start: tuple[Array, Array] | None) -> None:
+        self._qp, self._start = qp, start
+        self._solver: Any = None
+
+    def __call__(self, settings: dict[str, Any]) -> OSQPReply:
+        import osqp
+
+        if self._solver is None:
+            qp, solver = self._qp, osqp.OSQP()
+            # Its infeasibility tests misfire on small margins, so they are all but turned off.
+            strict = {"eps_prim_inf": 1e-12, "eps_dual_inf": 1e-12}
+            try:
+                solver.setup(qp.P, qp.q, qp.A, qp.l, qp.u, verbose=False, **strict, **settings)
+            except osqp.OSQPException as error:
+                return OSQPReply(0, f"setup failed with error {error.args[0]}")
+            if self._start is not None:
+                solver.warm_start(*self._start)
+            self._solver = solver
+        self._solver.update_settings(**settings)
+        result = self._solver.solve(raise_error=False)
+        return OSQPReply(
+            result.info.status_val, result.info.status, result.info.iter, result.x, result.y
+        )
+
+
+class CvxpyReply(NamedTuple):
+    """What `cvxpy.Problem.unpack` needs, or the reason why there is nothing."""
+
+    words: str
+    iterations: int = 0
+    solution: Any = None
+    is_refusal: bool = False
+
+
+class CvxpySession:
+    def __init__(self, model: Any, solver: str) -> None:
+        self._model, self._solver = model, solver
+
+    def __call__(self, options: dict[str, Any]) -> CvxpyReply:
+        import cvxpy as cp
+
+        model = self._model
+        try:
+            data, chain, inverse = model.get_problem_data(self._solver, solver_opts=dict(options))
+        except cp.SolverError as error:
+            return CvxpyReply(str(error), is_refusal=True)
+        try:
+            # A warm re-solve would silently turn off OSQP's polishing.
+            raw = chain.solve_via_data(model, data, warm_start=False, solver_opts=dict(options))
+            solution = chain.invert(raw, inverse)
+        except Exception as error:  # Each solver fails in its own way.
+            return CvxpyReply(f"{type(error).__name__}: {error}")
+        iterations = int(solution.attr.get("num_iters") or 0)
+        solution.attr = {}  # The solver's own objects do not pickle.
+        has_answer = solution.status in cp.settings.SOLUTION_PRESENT
+        return CvxpyReply(solution.status, iterations, solution if has_answer else None)

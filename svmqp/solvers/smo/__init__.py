@@ -1,0 +1,1 @@
+"""Sequential minimal optimisation. Start reading at `pairs.py`."""

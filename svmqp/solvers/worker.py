@@ -1,0 +1,112 @@
+"""Outside solvers, kept silent and stoppable.
+
+A factorisation inside OSQP or Clarabel heeds neither a time limit nor Ctrl-C. So large problems go
+to a child process, which can be killed. Small ones are not worth its start-up time.
+"""
+
+import contextlib
+import io
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+from svmqp.solvers.clock import Clock
+
+
+class OutOfTime(Exception):
+    """The clock ran out while the child was busy."""
+
+
+class WorkerDied(Exception):
+    """The child ended without an answer, as it does when memory runs out."""
+
+
+class Worker:
+    """Calls a picklable callable, which keeps its state from one call to the next."""
+
+    def __init__(self, session: Callable[..., Any], clock: Clock, *, separate: bool) -> None:
+        self._session, self._clock, self._separate = session, clock, separate
+        self._child: Any = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not self._separate:
+            # OSQP prints some notices even when told not to.
+            with (
+                contextlib.redirect_stdout(io.StringIO()),
+                warnings.catch_warnings(action="ignore"),
+            ):
+                return self._session(*arguments)
+        messages: list[Any] = [arguments]
+        if self._child is None:
+            messages.insert(0, self._session)
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            )
+        with ThreadPoolExecutor(1) as pool:
+            reply = pool.submit(_exchange, self._child, messages)
+            try:
+                while not wait([reply], timeout=0.05).done:
+                    if self._clock.tick():
+                        raise OutOfTime
+            except BaseException:
+                self._child.kill()
+                raise
+        result = reply.result()
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def close(self) -> None:
+        if self._child is not None:
+            self._child.kill()
+            with contextlib.suppress(OSError):
+                self._child.stdin.close()
+            self._child.stdout.close()
+            self._child.wait()
+            self._child = None
+
+
+def _exchange(child: Any, messages: list[Any]) -> Any:
+    try:
+        for message in messages:
+            pickle.dump(message, child.stdin)
+        child.stdin.flush()
+        return pickle.load(child.stdout)
+    except (OSError, EOFError, pickle.UnpicklingError):
+        return WorkerDied("the solver's process ended without an answer")
+
+
+def _exit_when_orphaned(parent: int) -> None:
+    while os.getppid() == parent:
+        threading.Event().wait(1)
+    os._exit(1)
+
+
+def _serve() -> None:
+    """The child's loop. Replies get a channel of their own, safe from whatever a solver prints."""
+    threading.Thread(target=_exit_when_orphaned, args=[os.getppid()], daemon=True).start()
+    with os.fdopen(os.dup(1), "wb") as replies:
+        os.dup2(2, 1)
+        session = pickle.load(sys.stdin.buffer)
+        while True:
+            arguments = pickle.load(sys.stdin.buffer)
+            try:
+                result = session(*arguments)
+            except Exception as error:
+                result = error
+            pickle.dump(result, replies)
+            replies.flush()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,1 @@
+"""The verbs that combine solving and checking."""

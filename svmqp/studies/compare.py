@@ -1,0 +1,196 @@
+"""`compare`: every formulation and solver on one problem, side by side."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from svmqp.arithmetic.inputs import to_float, to_floats
+from svmqp.errors import InputError, NotSeparableError, TooLargeError
+from svmqp.formulations.base import Formulation
+from svmqp.formulations.dual import Dual
+from svmqp.formulations.hard_margin import HardMargin
+from svmqp.formulations.hinge_loss import HingeLoss
+from svmqp.formulations.soft_margin import SoftMargin
+from svmqp.problems.classification import Classification
+from svmqp.problems.record import Status
+from svmqp.solvers.clock import Clock
+from svmqp.solvers.routes import (
+    checked_solver,
+    checked_time_limit,
+    checked_tolerance,
+    is_tall,
+    route,
+)
+from svmqp.solvers.runs import Request
+from svmqp.studies.comparison import Agreement, Comparison, HardMarginRelation, Row
+from svmqp.studies.verify import certificate_of
+from svmqp.tables import number
+from svmqp.verification.assessment import Verdict, assess
+
+_NOT_SEPARABLE, _TOO_LARGE = "not_separable", "too_large"
+_SOLVE_TOL = 1e-9
+
+
+def _plan(problem: Classification, solvers: Sequence[str]) -> Iterator[tuple[Formulation, str]]:
+    """The bundled solvers each get the one formulation that they work on."""
+    own = HardMargin if problem.is_hard_margin else SoftMargin
+    only = {"smo": Dual, "coordinate": Dual, "exact": Dual, "interior": own}
+    kinds = (
+        (HardMargin, Dual) if problem.is_hard_margin else (HardMargin, SoftMargin, HingeLoss, Dual)
+    )
+    for kind in kinds:
+        yield from ((kind(problem), name) for name in solvers if only.get(name, kind) is kind)
+
+
+def _row(formulation: Formulation, solver: str, request: Request, tol: float) -> Row:
+    started = time.perf_counter()
+
+    def without_answer(status: str, note: str) -> Row:
+        seconds = time.perf_counter() - started
+        return Row(
+            formulation=formulation.name, solver=solver, status=status, seconds=seconds, note=note
+        )
+
+    try:
+        outcome = route(formulation, solver, request)
+    except TooLargeError as error:
+        return without_answer(_TOO_LARGE, f"too large. {error}")
+    except NotSeparableError:
+        note = "no solution. A point lies in both classes' convex hulls, as checked exactly."
+        return replace(without_answer(_NOT_SEPARABLE, note), size=formulation.size)
+    assessment = assess(outcome.solution, tol, sharpen=outcome.status is not Status.TIME_LIMIT)
+    certificate, info = (
+        certificate_of(assessment.with_witness(outcome.assessment.witness)),
+        outcome.info,
+    )
+    is_optimal = certificate.verdict is Verdict.OPTIMAL
+    note = "ran out of time." if outcome.status is Status.TIME_LIMIT else certificate.reason
+    return Row(
+        formulation=formulation.name,
+        solver=solver,
+        status=Status.OPTIMAL if is_optimal else outcome.status,
+        seconds=info.seconds,
+        size=formulation.size,
+        verdict=certificate.verdict,
+        objective=to_float(certificate.solution.objective),
+        gap_before_finish=info.gap_before_finish,
+        gap=certificate.gap,
+        worst_kkt=certificate.kkt.worst.residual,
+        counts=certificate.counts,
+        rescued=is_optimal and info.gap_before_finish > tol,
+        note="" if is_optimal else f"{note} {info.advice or ''}".strip(),
+        certificate=certificate,
+    )
+
+
+def _with_distances(row: Row, reference: Row) -> Row:
+    if row.certificate is None or reference.certificate is None:
+        return row
+    solution, other = row.certificate.solution, reference.certificate.solution
+    low, high = map(to_float, reference.certificate.b_interval)
+    b = to_float(solution.b)
+    distance = math.sqrt(solution._normal.distance_squared(other._normal))
+    return replace(row, distance_w=distance, distance_b=max(0.0, low - b, b - high))
+
+
+def _related(row: Row, problem: Classification, reference: Row | None) -> Row:
+    """Say how a hard-margin row stands to the soft margin. It is a problem of its own."""
+    hard, soft = row.certificate, reference.certificate if reference else None
+    if row.status == _NOT_SEPARABLE:
+        return replace(row, relation=HardMarginRelation.NO_SOLUTION)
+    if hard is None or hard.verdict is not Verdict.OPTIMAL:
+        cause = (
+            row.note
+            if hard is None or row.status == Status.TIME_LIMIT
+            else ("neither a certified optimum nor an exact proof that there is none was found.")
+        )
+        note = f"undecided, which is no disagreement: {cause}"
+        return replace(row, relation=HardMarginRelation.UNDECIDED, note=note)
+    counted = problem.counted
+    needed = (to_floats(hard.solution.alpha)[counted] / problem.weights[counted]).max()
+    # Where α is not unique, this one may pass C although another does not. The values then tell.
+    if soft.upper < hard.lower if soft else needed > problem.C:
+        note = (
+            "a different optimum, certified against its own dual. The soft margin would "
+            f"coincide with it from C = max alpha = {needed:.6g}."
+        )
+        return replace(row, relation=HardMarginRelation.DIFFERENT, note=note)
+    why = f"C >= max alpha = {needed:.6g}" if needed <= problem.C else "their optima are equal"
+    row = replace(
+        row,
+        relation=HardMarginRelation.COINCIDES,
+        note=f"coincides with the soft margin, as {why}.",
+    )
+    return _with_distances(row, reference) if reference else row
+
+
+def _conclude(rows: Sequence[Row], reference: Row | None, tol: float) -> tuple[Agreement, str]:
+    """The verdict from the rows that answer the problem itself."""
+    if any(row.status == _NOT_SEPARABLE for row in rows):
+        return Agreement.NO_SOLUTION, "NO SOLUTION. The classes are not separable. Use a finite C."
+    ended = [row for row in rows if row.status != Status.TIME_LIMIT]
+    if wrong := [row.label for row in ended if row.verdict is Verdict.NOT_OPTIMAL]:
+        optimum = f" The optimum is {number(reference.objective)}." if reference else ""
+        return Agreement.DISAGREE, f"DISAGREE. Not optimal: {', '.join(wrong)}.{optimum}"
+    if reference is None:
+        return Agreement.UNDECIDED, "UNDECIDED. No row reached a certificate."
+    certified = sum(row.verdict is Verdict.OPTIMAL for row in rows)
+    subject = "The only row that finished is" if certified == 1 else f"{certified} rows are"
+    summary = (
+        f"AGREE. {subject} certified within {tol:g} of the optimum, {number(reference.objective)}."
+    )
+    if certified < len(rows):
+        summary += f" Without a verdict: {len(rows) - certified} more."
+    return Agreement.AGREE, summary
+
+
+def compare(
+    problem: Classification,
+    *,
+    solvers: Sequence[str] | None = None,
+    tol: float = 1e-6,
+    refine: bool = True,
+    time_limit: float | None = 30.0,
+    progress: bool | None = None,
+) -> Comparison:
+    """Solve every formulation with every solver that takes it, and verify each answer.
+
+    Each solver is first asked to reach `tol` alone. The finish follows, unless `refine` is False.
+    Rows agree when each is certified within `tol`, so two valid optima never disagree.
+
+    Args:
+        solvers: names as for `solve`. By default "osqp", "smo" and, on tall linear data,
+            "interior".
+        time_limit: seconds for each row. A row that runs out says so, and the others still run.
+    """
+    if not isinstance(problem, Classification):
+        raise InputError(f"compare needs a Classification, not {type(problem).__name__}.")
+    tol, seconds = checked_tolerance(tol), checked_time_limit(time_limit)
+    if solvers is None:
+        solvers = ["osqp", "smo", "interior"] if is_tall(problem) else ["osqp", "smo"]
+    names = list(map(checked_solver, [solvers] if isinstance(solvers, str) else solvers))
+    if not names:
+        raise InputError("solvers is empty. Name at least one.")
+    rows = []
+    for formulation, solver in _plan(problem, names):
+        with Clock(seconds, tol, progress) as clock:
+            request = Request(tol=min(tol, _SOLVE_TOL), clock=clock, refine=refine, handover=tol)
+            rows.append(_row(formulation, solver, request, tol))
+
+    def is_aside(row: Row) -> bool:
+        return row.formulation == HardMargin.name and not problem.is_hard_margin
+
+    certified = [row for row in rows if not is_aside(row) and row.verdict is Verdict.OPTIMAL]
+    reference = min(certified, key=lambda row: row.gap or 0.0, default=None)
+    measured = [
+        _related(row, problem, reference)
+        if is_aside(row)
+        else _with_distances(row, reference)
+        if reference
+        else row
+        for row in rows
+    ]
+    verdict, summary = _conclude([row for row in rows if not is_aside(row)], reference, tol)
+    reference = measured[rows.index(reference)] if reference else None
+    return Comparison(problem, tuple(measured), reference, verdict, summary)

@@ -1,0 +1,124 @@
+"""The result of `compare`: its rows, and what they add up to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from svmqp.problems.classification import Classification
+from svmqp.problems.solution import Solution
+from svmqp.tables import Printable, Table, number, plain
+from svmqp.verification.assessment import Verdict
+from svmqp.verification.certificate import Certificate
+
+
+class Agreement(StrEnum):
+    AGREE = "agree"  # Every row that ran to its end is a certified optimum.
+    DISAGREE = "disagree"  # Some row ran to its end and is shown not to be.
+    NO_SOLUTION = "no_solution"  # The problem is a hard margin on inseparable data.
+    UNDECIDED = "undecided"  # No row is certified, and none is refuted.
+
+
+class HardMarginRelation(StrEnum):
+    """How the hard margin stands to the soft margin that is being compared."""
+
+    COINCIDES = "coincides"
+    DIFFERENT = "different"
+    NO_SOLUTION = "no_solution"
+    UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Row:
+    """One formulation and solver. Figures are None where the row has no answer.
+
+    Attributes:
+        size: the QP's variables and constraints.
+        status: a solution's status, or "too_large" or "not_separable".
+        distance_w: ‖w − w_ref‖, where the reference is the row with the smallest gap.
+        distance_b: how far b is from the reference's interval of optimal intercepts.
+        rescued: whether only the finish brought it within the tolerance.
+        relation: set on the hard-margin rows of a soft-margin problem.
+    """
+
+    formulation: str
+    solver: str
+    status: str
+    seconds: float
+    size: tuple[int, int] | None = None
+    verdict: Verdict | None = None
+    objective: float | None = None
+    gap_before_finish: float | None = None
+    gap: float | None = None
+    worst_kkt: float | None = None
+    distance_w: float | None = None
+    distance_b: float | None = None
+    counts: dict[str, int] | None = None
+    rescued: bool = False
+    relation: HardMarginRelation | None = None
+    note: str = ""
+    certificate: Certificate | None = field(default=None, repr=False)
+
+    @property
+    def solution(self) -> Solution | None:
+        return self.certificate.solution if self.certificate else None
+
+    @property
+    def label(self) -> str:
+        return f"{self.formulation} by {self.solver}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(plain(self))
+
+    def _cells(self) -> list[str]:
+        small = (self.gap_before_finish, self.gap, self.worst_kkt, self.distance_w, self.distance_b)
+        return [
+            self.formulation,
+            self.solver,
+            "x".join(map(str, self.size)) if self.size else "-",
+            self.status.replace("_", " ") + "*" * self.rescued,
+            number(self.objective),
+            *("-" if value is None else f"{value:.0e}" if value else "0" for value in small),
+            "{none}/{free}/{bound}".format(**self.counts) if self.counts else "-",
+            f"{self.seconds:.2f}",
+        ]
+
+
+_HEADINGS = (
+    *("formulation", "solver", "size", "status", "objective", "raw gap", "gap", "KKT"),
+    *("dist w", "dist b", "0/free/C", "seconds"),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Printable):
+    """`reference` is the certified row with the least gap. `summary` is the verdict in words."""
+
+    problem: Classification
+    rows: tuple[Row, ...]
+    reference: Row | None
+    verdict: Agreement
+    summary: str
+
+    @property
+    def agree(self) -> bool:
+        """Whether the question was settled, with no row at odds with the others."""
+        return self.verdict in (Agreement.AGREE, Agreement.NO_SOLUTION)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "problem": self.problem.to_dict(),
+            "rows": [row.to_dict() for row in self.rows],
+            "agree": self.agree,
+            "verdict": self.verdict.value,
+            "summary": self.summary,
+        }
+
+    def _sections(self) -> Sequence[str | Table]:
+        notes = [f"{row.label.capitalize()}: {row.note}" for row in self.rows if row.note]
+        if any(row.rescued for row in self.rows):
+            notes.insert(0, "* Rescued by the finish: the solver alone stopped at the raw gap.")
+        if self.reference and self.reference.certificate:
+            notes.append(self.reference.certificate._remarks())
+        table = Table([row._cells() for row in self.rows], _HEADINGS)
+        return [repr(self.problem), table, *notes, self.summary]

@@ -1,0 +1,89 @@
+"""`verify`: the verifier, with a witness solved for where the answer alone does not settle it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from svmqp.errors import InputError
+from svmqp.problems.classification import Classification
+from svmqp.problems.record import Status
+from svmqp.problems.solution import Solution
+from svmqp.solvers.clock import Clock
+from svmqp.solvers.routes import checked_time_limit, checked_tolerance, route
+from svmqp.solvers.runs import Outcome, Request
+from svmqp.verification.assessment import Assessment, Verdict, assess
+from svmqp.verification.certificate import Certificate, certify
+
+# Ties cannot be seen in floats, so up to this size uniqueness is settled by an exact solve.
+_MOST_ROWS_FOR_EXACT_UNIQUENESS = 100
+_UNIQUENESS_SECONDS = 2.0
+
+
+def _solve(
+    problem: Classification, solver: str, tol: float, seconds: float | None
+) -> Outcome | None:
+    """None where the exact solver cannot take the problem."""
+    with Clock(seconds, tol, None) as clock:
+        try:
+            return route(problem, solver, Request(tol=tol, clock=clock))
+        except InputError:
+            if solver != "exact":
+                raise
+            return None
+
+
+def _needs_witness(assessment: Assessment) -> bool:
+    """A missing half that was only guessed at would make the gap look worse than it is."""
+    if assessment.verdict is Verdict.OPTIMAL or assessment.lacks_convexity:
+        return False
+    is_whole = len(assessment.supplied) == 2
+    return not is_whole or assessment.verdict is Verdict.UNDECIDED or assessment.upper == math.inf
+
+
+def _settle_uniqueness(
+    problem: Classification, in_floats: Callable[[], bool | None]
+) -> bool | None:
+    if (known := in_floats()) is not None or problem.n_samples > _MOST_ROWS_FOR_EXACT_UNIQUENESS:
+        return known
+    outcome = _solve(problem, "exact", 1e-9, _UNIQUENESS_SECONDS)
+    if outcome is None or outcome.status is not Status.OPTIMAL:
+        return None
+    return certify(outcome.assessment).alpha_unique
+
+
+def certificate_of(assessment: Assessment) -> Certificate:
+    certificate = certify(assessment)
+    settle = partial(_settle_uniqueness, assessment.solution.problem, certificate._uniqueness)
+    return replace(certificate, _uniqueness=settle)
+
+
+def verify(
+    solution: Solution, *, tol: float = 1e-6, time_limit: float | None = None
+) -> Certificate:
+    """Check an answer from the data alone, whoever produced it.
+
+    The verdict is "optimal" if each half supplied is feasible and shown to be within `tol`
+    (relative) of the optimum, "not_optimal" if one is shown not to be, and otherwise "undecided".
+    An exact answer gets no tolerance.
+
+    Where the answer does not settle the question, the problem is solved for a witness, for at most
+    `time_limit` seconds. The witness is not trusted either: only its checked bounds are used.
+
+    Raises:
+        NotSeparableError: no hard margin exists, as an exactly checked witness shows.
+    """
+    if not isinstance(solution, Solution):
+        raise InputError(
+            f"verify needs a Solution, not {type(solution).__name__}. Wrap an answer from "
+            "elsewhere as Solution(problem, alpha=...) or Solution(problem, w=..., b=...)."
+        )
+    problem, tol = solution.problem, checked_tolerance(tol)
+    seconds = checked_time_limit(time_limit)
+    assessment = assess(solution, tol)
+    if _needs_witness(assessment):
+        outcome = _solve(problem, "exact", tol, seconds) if solution.is_exact else None
+        outcome = outcome or _solve(problem, "auto", max(min(1e-9, tol / 100), 1e-14), seconds)
+        assert outcome is not None
+        assessment = assessment.with_witness(outcome.assessment)
+    return certificate_of(assessment)

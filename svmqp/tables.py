@@ -1,0 +1,95 @@
+"""Results rendered as text, HTML or plain JSON data."""
+
+import dataclasses
+import html
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from enum import Enum
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+_LONGEST_FRACTION_BITS = 100
+_TEXT_WIDTH = 100
+
+
+def number(value: Any, digits: int = 9) -> str:
+    """A number for people to read. A long fraction is shortened to a decimal."""
+    if value is None:
+        return "-"
+    if isinstance(value, Fraction):
+        if value.numerator.bit_length() + value.denominator.bit_length() <= _LONGEST_FRACTION_BITS:
+            return str(value)
+        context = Context(prec=digits, Emax=MAX_EMAX, Emin=MIN_EMIN)
+        return f"~{context.divide(Decimal(value.numerator), Decimal(value.denominator)):g}"
+    return f"{value + 0:.{digits}g}"
+
+
+def numbers(values: Any, digits: int = 6, most: int = 8) -> str:
+    """The first few entries of a vector."""
+    shown = [number(value, digits) for value in values[:most]]
+    if len(values) > most:
+        shown.append(f"... {len(values) - most} more")
+    return f"({', '.join(shown)})"
+
+
+def plain(value: Any) -> Any:
+    """Strict JSON data: infinities and NaN become None, and fractions become "p/q" in full."""
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Fraction):
+        # Through Decimal, because str() refuses an integer of over 4,300 digits.
+        top, bottom = Decimal(value.numerator), Decimal(value.denominator)
+        return f"{top}" if bottom == 1 else f"{top}/{bottom}"
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if dataclasses.is_dataclass(value):
+        shown = [field.name for field in dataclasses.fields(value) if field.repr]
+        return {name: plain(getattr(value, name)) for name in shown}
+    return value if value is None or isinstance(value, int | str) else str(value)
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """Rows of text, under optional headings."""
+
+    rows: Sequence[Sequence[str]]
+    headings: Sequence[str] = ()
+
+    def render(self, style: str) -> str:
+        """The table in one of `tabulate`'s styles. The "html" style escapes every cell."""
+        from tabulate import tabulate
+
+        return str(tabulate(self.rows, self.headings, tablefmt=style, disable_numparse=True))
+
+
+class Printable:
+    """A result made of paragraphs and tables, which shows itself in a terminal and in Jupyter."""
+
+    def _sections(self) -> Sequence[str | Table]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n\n".join(
+            textwrap.fill(part, _TEXT_WIDTH, break_on_hyphens=False)
+            if isinstance(part, str)
+            else part.render("simple" if part.headings else "plain")
+            for part in self._sections()
+        )
+
+    def _repr_html_(self) -> str:
+        body = "\n".join(
+            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else part.render("html")
+            for part in self._sections()
+        )
+        # The classes keep MathJax from typesetting a label that holds dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">\n{body}\n</div>'

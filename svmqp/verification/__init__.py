@@ -1,0 +1,1 @@
+"""Arithmetic on a given answer. Nothing here imports a solver."""

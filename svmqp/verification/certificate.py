@@ -1,0 +1,206 @@
+"""The certificate: everything that is known about an answer, and its report."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from svmqp.arithmetic.inputs import to_float, to_floats
+from svmqp.arithmetic.interval import UNIT, round_down, round_up
+from svmqp.arithmetic.types import Array, Real
+from svmqp.problems.intercept import intercept_interval
+from svmqp.problems.solution import Solution
+from svmqp.tables import Printable, Table, number, plain
+from svmqp.verification.assessment import Assessment, Verdict
+from svmqp.verification.categories import Position, Support, categorise
+from svmqp.verification.enclosure import Enclosure, distances_from_centre, enclose_optima
+from svmqp.verification.kkt import KKT, check_kkt, slackness_terms
+from svmqp.verification.reasons import reason_for
+from svmqp.verification.uniqueness import alpha_is_unique, exact_alpha_is_unique
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Certificate(Printable):
+    """What `verify` found. Arrays have one entry per row. Exact answers get exact values.
+
+    Attributes:
+        verdict, reason: the judgement of the answer as given, and why.
+        lower, upper: lower ≤ optimum ≤ upper, rounding included.
+        gap: (upper − lower)/upper.
+        primal, dual: the two objective values as given, feasible or not.
+        kkt: each optimality condition, by name.
+        functional_margins, geometric_margins: mᵢ, and mᵢ/‖w‖ (NaN if w = 0).
+        margin_width: 2/‖w‖, the distance between the two margins.
+        position, support: each point's two categories.
+        cutoff: how near 1 or 0 a margin had to be to count as equal.
+        proven: whether the point's position holds at every true optimum.
+        gap_share: αᵢ(mᵢ − 1 + ξᵢ) + μᵢξᵢ, in the objective's units.
+        b_interval: the optimal intercepts. It is `b_bounds` when w is not known to be optimal.
+        b_bounds: rigorous bounds on every optimal intercept.
+        w_is_zero: whether w is zero to the accuracy achieved, so that there is no hyperplane.
+    """
+
+    solution: Solution
+    verdict: Verdict
+    reason: str
+    tol: float
+    lower: Real
+    upper: Real
+    gap: float
+    primal: Real
+    dual: Real
+    kkt: KKT
+    functional_margins: Array
+    geometric_margins: Array
+    margin_width: float
+    position: Array
+    support: Array
+    cutoff: float
+    proven: Array
+    gap_share: Array
+    b_interval: tuple[Real, Real]
+    b_bounds: tuple[Real, Real]
+    w_is_zero: bool
+    _b_is_settled: bool = field(repr=False)
+    _uniqueness: Callable[[], bool | None] = field(repr=False)
+
+    @cached_property
+    def alpha_unique(self) -> bool | None:
+        """Whether there is only one optimal α; None when unknown. It is worked out on first use."""
+        return self._uniqueness()
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of points in each position and of each kind of support."""
+        positions = {kind.value: int((self.position == kind).sum()) for kind in Position}
+        return positions | {kind.value: int((self.support == kind).sum()) for kind in Support}
+
+    def to_dict(self) -> dict[str, Any]:
+        hidden = {"solution", "_b_is_settled", "_uniqueness"}
+        names = [name for name in self.__dataclass_fields__ if name not in hidden]
+        parts = {name: plain(getattr(self, name)) for name in [*names, "alpha_unique", "counts"]}
+        objective = plain(self.solution.objective)
+        return {**parts, "objective": objective, "solution": self.solution.to_dict()}
+
+    def _category_table(self) -> Table:
+        rows = []
+        for position in Position:
+            here = self.position == position
+            counts = [here & (self.support == kind) for kind in Support] + [here & self.proven]
+            rows.append([position.replace("_", " "), *(str(count.sum()) for count in counts)])
+        return Table(rows, ["position", "alpha = 0", "free", "bound", "position proven"])
+
+    def _remarks(self) -> str:
+        """Uniqueness and w = 0, in words."""
+        low, high = self.b_interval
+        if not self._b_is_settled:
+            about_b = f"Every optimal b lies between {number(low, 6)} and {number(high, 6)}."
+        elif high - low > 2 * self.cutoff:
+            about_b = f"b is not unique: any b from {number(low)} to {number(high)} is optimal."
+        else:
+            about_b = "b is unique." if self.solution.is_exact else "b is unique to this accuracy."
+        about_alpha = {
+            True: "alpha is unique.",
+            False: "alpha is not unique, so other solvers may find other support vectors.",
+            None: "Whether alpha is unique is not known.",
+        }
+        remarks = f"{about_b} {about_alpha[self.alpha_unique]}"
+        if self.w_is_zero:
+            remarks += " w = 0, so there is no hyperplane: every point gets the same value, b."
+            if self.verdict is Verdict.OPTIMAL:
+                remarks += " With this kernel, no direction lowers the loss below a constant's."
+        return remarks
+
+    def _sections(self) -> Sequence[str | Table]:
+        values = [
+            ["primal value", number(self.primal, 12), "upper bound", number(self.upper, 12)],
+            ["dual value", number(self.dual, 12), "lower bound", number(self.lower, 12)],
+            ["margin width", number(self.margin_width, 6), "relative gap", f"{self.gap:.1e}"],
+        ]
+        headline = f"{self.verdict.replace('_', ' ').upper()}. {self.reason}"
+        return [headline, Table(values), self.kkt.table(), self._category_table(), self._remarks()]
+
+
+def _completed(assessment: Assessment) -> Solution:
+    """The answer, with the witness's α where it came without one."""
+    solution, witness = assessment.solution, assessment.witness
+    if solution.has_dual or witness is None or witness.solution.is_exact != solution.is_exact:
+        return solution
+    return Solution(solution.problem, **solution._parts, alpha=witness.solution.alpha)._with(
+        _normal=solution._normal
+    )
+
+
+def _is_zero(solution: Solution, length: float, cutoff: float) -> bool:
+    """Whether w moves no score noticeably, and is all that is left of far larger terms."""
+    if solution.is_exact:
+        return bool(solution._normal.norm_squared().high == 0)
+    if np.ptp(solution._normal.scores.high) > 2 * cutoff:
+        return False
+    terms = np.abs(solution.alpha) @ distances_from_centre(solution.problem)[0]
+    return bool(length <= max(cutoff, 16 * math.sqrt(UNIT)) * terms)
+
+
+def _uniqueness(best: Assessment, enclosure: Enclosure) -> bool | None:
+    solution = best.solution
+    if not solution.is_exact:
+        return alpha_is_unique(solution, enclosure)
+    is_optimum = best.gap == 0 and not best.primal.violation.high and not best.dual.violation.high
+    return exact_alpha_is_unique(solution) if is_optimum and solution.has_dual else None
+
+
+def certify(assessment: Assessment) -> Certificate:
+    """Add the conditions, the categories and what can be proven to an assessment."""
+    solution, witness, optimum = _completed(assessment), assessment.witness, assessment.optimum
+    problem, given = solution.problem, assessment.solution
+    best = assessment
+    if witness and witness.primal.value.repaired.high <= best.primal.value.repaired.high:
+        best = witness
+    lower = optimum.low if best.solution.is_exact == given.is_exact else best.optimum.low
+    with np.errstate(all="ignore"):
+        scale = optimum.high if optimum.high < math.inf else assessment.primal.value.given.middle
+        kkt = check_kkt(solution, scale, assessment.tol)
+        position, support, cutoff = categorise(solution)
+        enclosure = enclose_optima(best, lower)
+        length = math.sqrt(max(0, to_float(solution._normal.norm_squared().middle)))
+        w_is_zero = _is_zero(solution, length, cutoff)
+        margins = solution.margins
+        gap_share = np.add(*slackness_terms(solution))
+        geometric_margins = to_floats(margins) / (math.nan if w_is_zero else length)
+    b_bounds = b_interval = enclosure.b.low, enclosure.b.high
+    if b_is_settled := best.is_near(best.primal):
+        b_interval = intercept_interval(problem, best.solution._normal.scores.high)
+    dual = assessment.dual if given.has_dual or witness is None else witness.dual
+
+    def as_given(value: Real, outwards: Callable[[Real], Real] = float) -> Real:
+        """A float answer gets floats, even from an exact witness."""
+        return value if given.is_exact or isinstance(value, float) else outwards(to_float(value))
+
+    return Certificate(
+        solution=given,
+        verdict=assessment.verdict,
+        reason=reason_for(assessment, kkt),
+        tol=assessment.tol,
+        lower=max(as_given(assessment.lower, round_down), 0 if given.is_exact else 0.0),
+        upper=as_given(assessment.upper, round_up),
+        gap=assessment.gap,
+        primal=as_given(assessment.primal.value.given.middle),
+        dual=as_given(dual.value.given.middle),
+        kkt=kkt,
+        functional_margins=margins,
+        geometric_margins=geometric_margins,
+        margin_width=2 / length if length and not w_is_zero else math.inf,
+        position=np.array(list(Position), dtype=object)[position],
+        support=np.array(list(Support), dtype=object)[support],
+        cutoff=cutoff,
+        proven=enclosure.proves(position),
+        gap_share=gap_share,
+        b_interval=(as_given(b_interval[0]), as_given(b_interval[1])),
+        b_bounds=(as_given(b_bounds[0], round_down), as_given(b_bounds[1], round_up)),
+        w_is_zero=w_is_zero,
+        _b_is_settled=b_is_settled,
+        _uniqueness=partial(_uniqueness, best, enclosure),
+    )
