@@ -74,6 +74,7 @@ class _Run:
         self._found: list[Assessment] = []
         self._finished: Solution | None = None
         self._finish_steps, self._finish_seconds = 0, 0.0
+        self._is_final = False
         self._advice: str | None = None
 
     def _stages(self) -> list[tuple[float, bool]]:
@@ -99,7 +100,7 @@ class _Run:
         if clock.tick(attempt.gap) or attempt.solution is self._finished:
             return None
         clock.label, self._finished = "active-set finish", attempt.solution
-        best, steps = finish(attempt, self._request.tol, clock)
+        best, steps, self._is_final = finish(attempt, self._request.tol, clock)
         self._finish_steps += steps
         self._finish_seconds += time.perf_counter() - started
         return best
@@ -144,7 +145,7 @@ class _Run:
             if request.refine and (finished := self._finish(attempt)):
                 self._found.append(finished)
             is_last = request.clock.tick() or attempt.stop is Status.SOLVER_FAILED
-            is_last = is_last or (patient and attempt.stop is not None)
+            is_last = is_last or self._is_final or (patient and attempt.stop is not None)
             if not self._is_certified() and (is_last or patient or attempt.gap <= request.tol):
                 self._found.append(self._raw(attempt))
             if is_last or self._is_certified():
@@ -156,7 +157,8 @@ class _Run:
         best, status = min(self._found, key=ranking), Status.OPTIMAL
         if best.verdict is not Verdict.OPTIMAL:
             is_late = self._request.clock.tick()
-            status = Status.TIME_LIMIT if is_late else attempt.stop or Status.STALLED
+            stop = None if self._is_final else attempt.stop
+            status = Status.TIME_LIMIT if is_late else stop or Status.STALLED
             self._advice = self._advice or scale_advice(self._solver.problem)
         info = SolveInfo(
             formulation=self._solver.formulation.name,

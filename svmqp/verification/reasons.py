@@ -25,7 +25,7 @@ def _distance(assessment: Assessment, half: Half) -> str:
     if span.low > optimum.high:
         share, side = (span.low - optimum.high) / span.low, "above"
     else:
-        share, side = (optimum.low - span.high) / optimum.low, "below"
+        share, side = 1 - span.high / optimum.low if span.high > 0 else 1, "below"
     return (
         f"{_PARTS[half.name]} has the {half.name} value {number(half.value.given.middle)}, "
         f"at least {to_float(share):.2g} (relative) {side} the optimum"

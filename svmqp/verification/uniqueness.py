@@ -78,6 +78,9 @@ def alpha_is_unique(solution: Solution, enclosure: Enclosure) -> bool | None:
     if len(first) == len(rows):
         return True
 
+    if (problem.y[rows] != problem.y[rows[first]][groups]).any():
+        return None  # A point with both labels is on the margin with only one of them.
+
     # Only identical rows can trade α, and they can if their sum is not at an end of its range.
     # That sum is pinned by w*, once the other rows are where every optimum has them.
     lowest, highest = problem.box

@@ -19,10 +19,14 @@ _WITNESS_SECONDS = 5.0
 
 
 class Finished(NamedTuple):
-    """`best` is None if the finish had nothing to show."""
+    """`best` is None if the finish had nothing to show.
+
+    `is_final` says that it got as far as float64 allows, so that a better start would not help.
+    """
 
     best: Assessment | None
     steps: int
+    is_final: bool
 
 
 def _cleared(solution: Solution, extra: float) -> Solution | None:
@@ -76,6 +80,7 @@ def finish(attempt: Attempt, tol: float, clock: Clock) -> Finished:
                 is_done = descent.run(most_steps=2000 + 20 * problem.n_samples)
             except Unbounded as ray:
                 _refuse_if_inseparable(problem, ray, clock)
+                is_done = True
                 break
             if not (is_done or descent.steps) or not descent.is_finite:
                 break
@@ -84,7 +89,7 @@ def finish(attempt: Attempt, tol: float, clock: Clock) -> Finished:
             if found[-1].verdict is Verdict.OPTIMAL or not is_done or clock.tick():
                 break
             descent.adopt_scores(solution)
-    return Finished(min(found, key=ranking, default=None), descent.steps)
+    return Finished(min(found, key=ranking, default=None), descent.steps, is_done)
 
 
 def ranking(assessment: Assessment) -> tuple[bool, float]:
