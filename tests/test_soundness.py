@@ -22,7 +22,9 @@ def random_problem(rng):
     """Few distinct values make ties common. Some are shifted, badly scaled, or in thirds."""
     count, width = rng.integers(2, 15), rng.integers(1, 5)
     X = rng.integers(-(reach := rng.choice([1, 3, 9])), reach + 1, (count, width))
-    y = np.where(X @ rng.normal(size=width) + rng.choice([0, 3]) * rng.normal(size=count) > 0, 1, -1)
+    y = np.where(
+        X @ rng.normal(size=width) + rng.choice([0, 3]) * rng.normal(size=count) > 0, 1, -1
+    )
     y[:2] = 1, -1
     weights = rng.integers(0, 4, count) if rng.random() < 0.3 else np.ones(count, dtype=int)
     weights[:2] = np.maximum(weights[:2], 1)
@@ -36,7 +38,9 @@ def random_problem(rng):
     kernel = svmqp.Linear()
     match rng.integers(5):
         case 0:
-            kernel = svmqp.Polynomial(int(rng.integers(2, 4)), rng.choice([1, 0.25]), rng.integers(2))
+            kernel = svmqp.Polynomial(
+                int(rng.integers(2, 4)), rng.choice([1, 0.25]), rng.integers(2)
+            )
         case 1:
             X, kernel = exact_gram(X, kernel), svmqp.Precomputed()
     C = [math.inf, 1, Fraction(1, 10), 0.25, 8, 2.0**-20, 2.0**30][rng.integers(7)]
@@ -84,7 +88,9 @@ def relative_errors(solution, K, y, costs, truth):
     if solution.has_dual:
         alpha = [Fraction(value) for value in solution.alpha]
         c = [a * label for a, label in zip(alpha, y, strict=True)]
-        is_feasible = sum(c) == 0 and all(0 <= a <= top for a, top in zip(alpha, costs, strict=True))
+        is_feasible = sum(c) == 0 and all(
+            0 <= a <= top for a, top in zip(alpha, costs, strict=True)
+        )
         values.append(sum(alpha) - half_norm_and_scores(c)[0] if is_feasible else None)
     return [v and abs(v - truth.objective) / max(v, truth.objective) for v in values]
 

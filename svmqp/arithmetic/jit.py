@@ -1,7 +1,11 @@
 """Compilation with numba: cached on disk, free of the GIL, and announced the first time."""
 
 import logging
+import re
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -10,8 +14,19 @@ from numba.core import event, types
 from numba.extending import intrinsic
 
 
+@cache
+def _source_digest() -> str:
+    """A digest of every file that holds compiled code."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    marked = re.compile(rb"\n@(compiled|inlined|intrinsic)|numba\.njit")
+    return f"{zlib.crc32(b''.join(filter(marked.search, sources))):08x}"
+
+
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile with strict IEEE arithmetic, which every rounding bound in the package assumes."""
+    # numba files its cache under this name, and watches only the function's own file. After an
+    # update in place it would otherwise go on running old copies of what the function calls.
+    function.__qualname__ += f"_{_source_digest()}"
     options = {"nogil": True, "error_model": "numpy"}
     try:
         # numba uses the user's cache folder when the install is read-only.

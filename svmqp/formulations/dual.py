@@ -36,7 +36,7 @@ class Dual(Formulation):
 
     def _signed_gram(self) -> Array:
         y, rows = self.problem.y, np.arange(self.problem.n_samples)
-        Q = self.problem.gram.block(rows, rows)
+        Q = self.problem.gram.square(rows)
         Q += Q.T  # Exact symmetry, whatever order the sums were taken in.
         Q *= y / 2
         Q *= y[:, np.newaxis]

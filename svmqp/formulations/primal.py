@@ -28,7 +28,7 @@ class Primal(Formulation):
     def _factor(self) -> Factor:
         self._check_size()
         rows = np.arange(self.problem.n_samples)
-        return factor(self.problem.gram.block(rows, rows))
+        return factor(self.problem.gram.square(rows))
 
     @property
     def features(self) -> Matrix:

@@ -1,24 +1,27 @@
 """Gram matrices that are never stored: blocks and products are computed tile by tile."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.compensated import Sums, dot2_error, split_sum
+from svmqp.arithmetic.compensated import Sums, dot2_error, read_only, split_sum
 from svmqp.arithmetic.inputs import dense
 from svmqp.arithmetic.interval import TINY, UNIT
+from svmqp.arithmetic.lanes import WIDTH, padding
 from svmqp.arithmetic.threads import for_slices
 from svmqp.arithmetic.types import Array, Matrix
 from svmqp.kernels import tiles
 from svmqp.kernels.functions import RBF, Kernel, Polynomial, Precomputed
+from svmqp.kernels.passes import TILE_WIDTH, sum_pass
 
-_TILE_ROWS = 256
-_TILE_ENTRIES = 1 << 16  # Half a megabyte, which stays in a core's own cache.
-_SPARSE_TILE_ENTRIES = 1 << 21  # SciPy's sparse product has a high cost per call.
+MOST_FUSED_FEATURES = 96  # With more, the dot products dominate and BLAS does them faster.
+_LEAST_SLICE_WORK, _MOST_SLICE_WORK = 4e6, 2e8  # multiplications: 0.3 ms to 15 ms
 # Past this γ‖x − mean‖², expanding ‖x − z‖² into dot products loses too many digits.
 _WIDEST_EXPANSION = 2000.0
+_NOTHING = np.zeros(0)
 
 
 class EntryErrors(NamedTuple):
@@ -30,185 +33,181 @@ class EntryErrors(NamedTuple):
 
 def squared_norms(points: Matrix) -> Array:
     if sparse.issparse(points):
-        return np.asarray(points.multiply(points).sum(axis=1)).ravel()
+        return np.asarray(points.power(2).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", points, points)
 
 
-def _with_columns(points: Matrix, *columns: Array) -> Matrix:
-    if sparse.issparse(points):
-        return sparse.hstack([points, np.column_stack(columns)], format="csr")
-    return np.column_stack([points, *columns])
-
-
-def _terms(points: Matrix) -> int:
-    """The most non-zero terms in a dot product of two rows."""
-    return int(np.diff(points.indptr).max()) if sparse.issparse(points) else points.shape[1]
-
-
 class Gram:
-    """K[i, j] = f(left[i]·right[j]), where `degree` names f as in `tiles`."""
+    """K[i, j] = f(pointsᵢ·pointsⱼ + offsetsᵢ + offsetsⱼ), where `degree` names f as in `tiles`."""
 
-    def __init__(self, left: Matrix, right: Matrix, degree: int) -> None:
-        self._left, self._right, self.degree = left, right, degree
-        self.is_sparse = sparse.issparse(left)
-        self.size: int = left.shape[0]
-        self.terms = _terms(left)
+    _distance_scale = 0.0
+
+    def __init__(self, points: Matrix, offsets: Array, degree: int) -> None:
+        self.is_sparse = sparse.issparse(points)
+        self._points = points if self.is_sparse else read_only(points)
+        self._offsets, self._degree = offsets, degree
+        self.size: int = points.shape[0]
+        # The most non-zero terms in a dot product.
+        self.terms = int(np.diff(points.indptr).max()) if self.is_sparse else points.shape[1]
+        self.is_fused = not self.is_sparse and self.terms <= MOST_FUSED_FEATURES
 
     @cached_property
     def diagonal(self) -> Array:
-        if self.is_sparse:
-            arguments = np.asarray(self._left.multiply(self._right).sum(axis=1)).ravel()
-        else:
-            arguments = np.einsum("ij,ij->i", self._left, self._right)
-        return arguments**self.degree
+        if self._degree == tiles.EXPONENTIAL:
+            return np.ones(self.size)
+        return (squared_norms(self._points) + 2 * self._offsets) ** self._degree
 
     def entry_errors(self) -> EntryErrors:
-        # An argument is off by at most (terms + 3)u·√(tᵢᵢtⱼⱼ), by Cauchy–Schwarz, and the
-        # power multiplies that by the degree. The floor covers underflow.
-        relative = 1.01 * self.degree * (self.terms + 5) * UNIT
-        return EntryErrors(np.zeros(self.size), np.sqrt(relative * self.diagonal + TINY**0.5))
-
-    def _prepare(self, columns: Array) -> Matrix:
-        return self._right[columns]
-
-    def _arguments(self, rows: Array, prepared: Matrix, *, transposed: bool) -> Array:
-        left = self._left[rows]
-        first, second = (prepared, left) if transposed else (left, prepared)
-        if self.is_sparse:
-            return np.ascontiguousarray(dense(first @ second.T))
-        return first @ second.T
-
-    def _tiling(self, columns: Array) -> tuple[int, list[tuple[slice, Matrix]]]:
-        """The rows per tile, and the columns cut into pieces and made ready."""
-        entries = _SPARSE_TILE_ENTRIES if self.is_sparse else _TILE_ENTRIES
-        width = int(entries**0.5)
-        pieces = [slice(start, start + width) for start in range(0, len(columns), width)]
-        height = max(_TILE_ROWS, entries // max(64, min(width, len(columns))))
-        return height, [(piece, self._prepare(columns[piece])) for piece in pieces]
+        if self._degree != tiles.EXPONENTIAL:
+            # By Cauchy–Schwarz the argument t is off by at most (terms + 7)u·√(tᵢᵢtⱼⱼ), and the
+            # power multiplies that by the degree. The floor covers underflow.
+            relative = 1.01 * self._degree * (self.terms + 8) * UNIT
+            return EntryErrors(np.zeros(self.size), np.sqrt(relative * self.diagonal + TINY**0.5))
+        # With sᵢ = −offsetsᵢ, every partial sum is at most 2(sᵢ + sⱼ). In units of u(sᵢ + sⱼ), the
+        # sum costs 2·terms + 3, the norms `terms`, centring and scaling 8, and the rounding of the
+        # scale 10. An error δ in the exponent is a relative error of 2^δ − 1.
+        shares = (3 * self.terms + 21) * UNIT * math.log(2) * -self._offsets
+        shares = np.where(shares < 1e-3, 1.01 * shares + tiles.EXP_RELATIVE_ERROR / 2, np.inf)
+        return EntryErrors(shares, np.full(self.size, tiles.EXP_ABSOLUTE_ERROR**0.5))
 
     def block(self, rows: Array, columns: Array) -> Array:
         """K[rows][:, columns]."""
         result = np.empty((len(rows), len(columns)))
-        height, pieces = self._tiling(columns)
+        self.write_block(rows, columns, result)
+        return result
+
+    def square(self, rows: Array) -> Array:
+        """K[rows][:, rows]."""
+        return self.block(rows, rows)
+
+    def write_block(self, rows: Array, columns: Array, out: Array) -> None:
+        if not out.size:
+            return
+        if not self.is_fused:
+            self._pass_by_matrix_products(columns, rows, _NOTHING, _NOTHING, out)
+            return
+        rows, width = read_only(rows), max(len(columns), WIDTH)
+        target = out if width == len(columns) else np.empty((len(rows), width))
+        panel = np.empty((math.ceil(width / WIDTH), self.terms + 1, WIDTH))
+        tiles.pack_panel(self._points, self._offsets, read_only(columns), width, panel)
 
         def fill(part: slice) -> None:
-            for piece, prepared in pieces:
-                tile = self._arguments(rows[part], prepared, transposed=False)
-                tiles.apply_kernel(tile, self.degree)
-                result[part, piece] = tile
+            tiles.fill_tile(*self._formula, rows[part], panel, target[part])
 
-        for_slices(fill, len(rows), height)
-        return result
+        for_slices(fill, len(rows), self._slice_length(len(rows), width))
+        if target is not out:
+            out[:] = target[:, : len(columns)]
+
+    @property
+    def _formula(self) -> tuple[Array, Array, int, float]:
+        return self._points, self._offsets, self._degree, self._distance_scale
+
+    def _slice_length(self, rows: int, columns: int) -> int:
+        """Short enough to share out and to let Ctrl-C through, and long enough to be worth it."""
+        work = columns * (self.terms + 20)
+        slice_work = min(max(rows * work / 8, _LEAST_SLICE_WORK), _MOST_SLICE_WORK)
+        return TILE_WIDTH * math.ceil(slice_work / work / TILE_WIDTH)
 
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
         """K[rows][:, columns] @ weights."""
-        result = np.zeros(len(rows))
-        height, pieces = self._tiling(columns)
-        weights = weights.copy()
-
-        def add(part: slice) -> None:
-            for piece, prepared in pieces:
-                tile = self._arguments(rows[part], prepared, transposed=True)
-                if self.degree == tiles.EXPONENTIAL:
-                    tiles.add_exponentials(tile, weights[piece], result[part])
-                else:
-                    tiles.apply_kernel(tile, self.degree)
-                    result[part] += weights[piece] @ tile
-
-        for_slices(add, len(rows), height)
-        return result
+        result = np.zeros((1, len(rows)))
+        self._sum(rows, columns, weights.copy(), _NOTHING, result)
+        return result[0]
 
     def enclose(self, rows: Array, columns: Array, weights: Array) -> Sums:
         """`product`, with compensated sums and a rigorous bound on all rounding."""
         shares, scales = self.entry_errors()
-        result = np.empty((4, len(rows)))
-        height, pieces = self._tiling(columns)
-        weights, column_shares = weights.copy(), shares[columns]
-
-        def add(part: slice) -> None:
-            sums = np.zeros((4, part.stop - part.start))
-            for piece, prepared in pieces:
-                tile = self._arguments(rows[part], prepared, transposed=True)
-                tiles.apply_kernel(tile, self.degree)
-                tiles.add_compensated(tile, weights[piece], column_shares[piece], sums)
-            result[:, part] = sums
-
-        for_slices(add, len(rows), height)
-        high, low, size, shared = result
+        high, low, size, shared = result = np.zeros((4, len(rows)))
+        self._sum(rows, columns, weights.copy(), shares[columns], result)
         error = (shares[rows] + dot2_error(len(columns))) * size + shared
         error += scales[rows] * (scales[columns] @ np.abs(weights))
-        return Sums(*split_sum(high, low), 1.01 * error + TINY)
+        return Sums(*split_sum(high, low), 1.01 * np.nan_to_num(error, nan=np.inf) + TINY)
 
+    def _sum(self, rows: Array, columns: Array, weights: Array, shares: Array, out: Array) -> None:
+        """Threads take slices of the rows, so no sum depends on their number."""
+        if not len(columns):
+            return
+        if not self.is_fused:
+            self._pass_by_matrix_products(rows, columns, weights, shares, out)
+            return
+        rows, columns = read_only(rows), read_only(columns)
 
-class _ExpandedRBF(Gram):
-    """−γ‖x − z‖² as the dot product of (2γx, −γ‖x‖², 1) and (z, 1, −γ‖z‖²)."""
+        def add(part: slice) -> None:
+            sum_pass(*self._formula, rows[part], columns, weights, shares, out, part.start)
 
-    def __init__(self, points: Matrix, gamma: float, spreads: Array) -> None:
-        ones = np.ones(len(spreads))
-        left = _with_columns(2 * gamma * points, -spreads, ones)
-        super().__init__(left, _with_columns(points, ones, -spreads), tiles.EXPONENTIAL)
-        self._spreads = spreads
+        for_slices(add, len(rows), self._slice_length(len(rows), len(columns)))
 
-    @cached_property
-    def diagonal(self) -> Array:
-        return np.ones(self.size)
+    def _pass_by_matrix_products(
+        self, across: Array, down: Array, weights: Array, shares: Array, out: Array
+    ) -> None:
+        """Go through K[down][:, across]. With no weights, `out` gets the block and not sums."""
+        height = 2048 if self.is_sparse else 512  # SciPy's sparse product has a high cost per call.
+        width = 2048 if self.is_sparse else 256
+        pieces = [slice(top, top + height) for top in range(0, len(down), height)]
+        gathered = [self._gather(down[piece]) for piece in pieces]
 
-    def entry_errors(self) -> EntryErrors:
-        # With s = γ‖x‖², the products' sizes add up to at most 2(sᵢ + sⱼ). So in units of
-        # u(sᵢ + sⱼ) the dot product costs 2·terms, the two norms terms + 1, centring 4, and
-        # rounding γ and 2γx 3. An error δ in the exponent is a relative error e^δ − 1.
-        shares = (3 * self.terms + 8) * UNIT * self._spreads
-        shares = np.where(shares < 1e-3, 1.01 * shares + tiles.EXP_RELATIVE_ERROR / 2, np.inf)
-        return EntryErrors(shares, np.full(self.size, tiles.EXP_ABSOLUTE_ERROR**0.5))
+        def run(part: slice) -> None:
+            filled = part.stop - part.start
+            padded = np.append(across[part], np.full(padding(filled), across[part.start]))
+            others, sums = self._gather(padded), np.zeros((4, len(padded)))
+            for piece, these in zip(pieces, gathered, strict=True):
+                tile = self._products(these, others)
+                tiles.apply_kernel(
+                    tile, self._offsets[down[piece]], self._offsets[padded], self._degree
+                )
+                if len(weights):
+                    tiles.add_weighted(tile, weights[piece], shares[piece], sums)
+                else:
+                    out[piece, part] = tile[:, :filled]
+            if len(weights):
+                out[:, part] = sums[: len(out), :filled]
+
+        for_slices(run, len(across), width)
+
+    def _gather(self, rows: Array) -> Matrix:
+        is_run = rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
+        return self._points[rows[0] : rows[-1] + 1] if is_run else self._points[rows]
+
+    def _products(self, first: Matrix, second: Matrix) -> Array:
+        return np.ascontiguousarray(dense(first @ second.T))
 
 
 class _DirectRBF(Gram):
     """−γ‖x − z‖² from differences: slower, and accurate however far apart the points lie."""
 
     def __init__(self, points: Array, gamma: float) -> None:
-        super().__init__(points, points, tiles.EXPONENTIAL)
-        self._gamma = gamma
-
-    @cached_property
-    def diagonal(self) -> Array:
-        return np.ones(self.size)
+        super().__init__(points, np.zeros(len(points)), tiles.EXPONENTIAL)
+        self._distance_scale, self.is_fused = -gamma * tiles.LOG2_E, True
 
     def entry_errors(self) -> EntryErrors:
-        # The exponent t has a relative error of (terms + 4)u, and |t|·exp(t) ≤ 1/e.
-        absolute = 0.4 * (self.terms + 4) * UNIT
+        # The exponent t has a relative error of (terms + 6)u, and ln(2)|t|·2^t ≤ 1/e.
+        absolute = 0.4 * (self.terms + 6) * UNIT
         return EntryErrors(
             np.full(self.size, tiles.EXP_RELATIVE_ERROR / 2), np.full(self.size, absolute**0.5)
         )
 
-    def _arguments(self, rows: Array, prepared: Matrix, *, transposed: bool) -> Array:
-        left = self._left[rows]
-        first, second = (prepared, left) if transposed else (left, prepared)
-        tile = np.empty((len(first), len(second)))
-        tiles.scaled_distances(first, np.ascontiguousarray(second.T), -self._gamma, tile)
-        return tile
 
-
-class _Stored(Gram):
+class Stored(Gram):
     """A matrix that the user computed."""
 
     def __init__(self, matrix: Array) -> None:
-        super().__init__(matrix, matrix, 1)
-        self.terms = 1
+        super().__init__(matrix, np.zeros(len(matrix)), 1)
+        self.is_fused = False
 
     @cached_property
     def diagonal(self) -> Array:
-        return np.maximum(np.diagonal(self._left), 0)
+        return np.maximum(np.diagonal(self._points), 0)
 
     def entry_errors(self) -> EntryErrors:
         # The matrix is positive semidefinite only up to rounding, so nothing is concluded
         # that would not survive a change in the last place of its entries.
         return EntryErrors(np.full(self.size, UNIT), np.full(self.size, TINY**0.5))
 
-    def _prepare(self, columns: Array) -> Matrix:
-        return columns
+    def _gather(self, rows: Array) -> Matrix:
+        return rows
 
-    def _arguments(self, rows: Array, prepared: Matrix, *, transposed: bool) -> Array:
-        return self._left[np.ix_(prepared, rows) if transposed else np.ix_(rows, prepared)]
+    def _products(self, first: Matrix, second: Matrix) -> Array:
+        return self._points[np.ix_(first, second)]
 
 
 def centred(points: Matrix) -> Matrix:
@@ -216,18 +215,30 @@ def centred(points: Matrix) -> Matrix:
     return points if sparse.issparse(points) else points - points.mean(axis=0)
 
 
+def _rbf_gram(points: Matrix, gamma: float) -> Gram:
+    """k = 2^(p·q − ‖p‖²/2 − ‖q‖²/2), with p = √(2γ log₂e)(x − mean) and q likewise."""
+    if sparse.issparse(points):
+        moved = points.copy()
+    else:
+        varies = (points != points[0]).any(axis=0)
+        varies[0] = True
+        moved = points.compress(varies, axis=1)
+        moved -= moved.mean(axis=0)
+    moved *= math.sqrt(2 * gamma * tiles.LOG2_E)
+    spreads = squared_norms(moved) / 2
+    if spreads.max() > _WIDEST_EXPANSION and not sparse.issparse(points):
+        return _DirectRBF(points, gamma)
+    return Gram(moved, -spreads, tiles.EXPONENTIAL)
+
+
 def gram_of(kernel: Kernel, points: Matrix) -> Gram:
     """The Gram matrix of some points."""
+    count = points.shape[0]
     if isinstance(kernel, Precomputed):
-        return _Stored(points)
+        return Stored(points)
     if isinstance(kernel, Polynomial):
-        ones = np.ones(points.shape[0])
-        left = _with_columns(float(kernel.gamma) * points, float(kernel.coef0) * ones)
-        return Gram(left, _with_columns(points, ones), kernel.degree)
+        offsets = np.full(count, float(kernel.coef0) / 2)
+        return Gram(points * math.sqrt(kernel.gamma), offsets, kernel.degree)
     if isinstance(kernel, RBF):
-        gamma, moved = float(kernel.gamma), centred(points)
-        spreads = gamma * squared_norms(moved)
-        if spreads.max() > _WIDEST_EXPANSION and not sparse.issparse(points):
-            return _DirectRBF(points, gamma)
-        return _ExpandedRBF(moved, gamma, spreads)
-    return Gram(points, points, 1)
+        return _rbf_gram(points, float(kernel.gamma))
+    return Gram(points, np.zeros(count), 1)

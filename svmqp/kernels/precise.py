@@ -13,14 +13,14 @@ from scipy import sparse
 from svmqp.arithmetic.compensated import Sums, add_product, dot2_error, split_sum, two_sum
 from svmqp.arithmetic.inputs import Numbers, dense
 from svmqp.arithmetic.interval import TINY, UNIT
-from svmqp.arithmetic.jit import compiled, fma, inlined
+from svmqp.arithmetic.jit import bits_float, compiled, float_bits, fma, inlined
 from svmqp.arithmetic.threads import for_slices
 from svmqp.arithmetic.types import Array, Real
-from svmqp.kernels import tiles
 from svmqp.kernels.functions import RBF, Polynomial
 from svmqp.kernels.gram import squared_norms
-from svmqp.kernels.tiles import EXPONENTIAL, LN2_HIGH, LN2_LOW, LOG2_E, LOWEST_EXPONENT, ROUNDER
+from svmqp.kernels.tiles import EXPONENTIAL, LOG2_E, LOWEST_EXPONENT, ROUNDER
 
+_LN2_HIGH, _LN2_LOW = 0.6931471805599453, 2.3190468138462996e-17
 _VALUE_ERROR = 2.0**-84
 _MOST_WORK = 2e10  # rows × columns × (features + 40): some tens of seconds
 _MOST_DENSE_ENTRIES = 2e7
@@ -50,7 +50,7 @@ def _exponentials(high: Array, low: Array) -> None:
     """exp(t) = 2^n exp(r/8)^8, in place. The series for exp(r/8) is cut off below 2⁻¹⁰⁸."""
     for i in range(len(high)):
         rounded = fma(high[i], LOG2_E, ROUNDER)
-        shift, shift_low = _multiply(ROUNDER - rounded, 0.0, LN2_HIGH, LN2_LOW)
+        shift, shift_low = _multiply(ROUNDER - rounded, 0.0, _LN2_HIGH, _LN2_LOW)
         r, r_low = _add(high[i], low[i], shift, shift_low)
         value, value_low = _TAYLOR[0]
         for term in range(1, len(_TAYLOR)):
@@ -58,7 +58,7 @@ def _exponentials(high: Array, low: Array) -> None:
             value, value_low = _add(value, value_low, _TAYLOR[term][0], _TAYLOR[term][1])
         for _ in range(3):
             value, value_low = _multiply(value, value_low, value, value_low)
-        matters, scale = high[i] > LOWEST_EXPONENT, tiles.power_of_two(rounded)
+        matters, scale = high[i] * LOG2_E > LOWEST_EXPONENT, bits_float(float_bits(rounded) << 52)
         high[i] = value * scale if matters else 0.0
         low[i] = value_low * scale if matters else 0.0
 

@@ -1,103 +1,177 @@
-"""Compiled loops over one tile of a Gram matrix.
+"""Compiled loops over one tile of a Gram matrix. Its width is a whole number of lanes.
 
-A tile arrives holding the kernel's argument t, and `degree` says what to make of it: exp(t) for
-`EXPONENTIAL`, otherwise t^degree. Inner loops run along the tile's rows, free of branches.
+A kernel value is f(t), and `degree` names f: 2^t for `EXPONENTIAL`, otherwise t^degree.
 """
 
-import math
+from typing import Any
 
-from svmqp.arithmetic.compensated import add_product
+from svmqp.arithmetic.compensated import two_sum
 from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.jit import bits_float, compiled, float_bits, fma, inlined
+from svmqp.arithmetic.jit import compiled, inlined
+from svmqp.arithmetic.lanes import (
+    WIDTH,
+    absolute,
+    fma,
+    if_less,
+    load,
+    low_bits_as_exponent,
+    spread,
+    store,
+)
 from svmqp.arithmetic.types import Array
 
 EXPONENTIAL = 0
 
-# exp(t) counts as 0 below this, which keeps slow subnormal numbers out of all later arithmetic.
-LOWEST_EXPONENT = -200.0
-EXP_ABSOLUTE_ERROR = 2 * math.exp(LOWEST_EXPONENT)
+# 2^t counts as 0 below this, which keeps slow subnormal numbers out of all later arithmetic.
+LOWEST_EXPONENT = -288.0
+EXP_ABSOLUTE_ERROR = 2 * 2**LOWEST_EXPONENT
 EXP_RELATIVE_ERROR = 8 * UNIT
 
 LOG2_E = 1.4426950408889634
-LN2_HIGH, LN2_LOW = 0.6931471805599453, 2.3190468138462996e-17
-ROUNDER = 1.5 * 2.0**52  # Adding this rounds to an integer, and leaves it in the lowest bits.
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+# Adding this rounds to an integer n, and leaves the exponent field of 2^n in the lowest bits.
+ROUNDER = 1.5 * 2.0**52 + 1023
+# 2^r ≈ 1 + r·q(r) for |r| ≤ ½, where q interpolates at ten Chebyshev nodes. Highest power first.
+EXP2_SERIES = (
+    7.070977866508138e-09,
+    1.0205905413765595e-07,
+    1.3215451633221434e-06,
+    1.5252672924850737e-05,
+    0.00015403530424776529,
+    0.0013333558200794592,
+    0.009618129107618665,
+    0.05550410866465167,
+    0.24022650695910075,
+    0.6931471805599462,
+    1.0,
+)
 
 
 @inlined
-def power_of_two(rounded: float) -> float:
-    """2^n, from n + ROUNDER."""
-    return bits_float((float_bits(rounded) + 1023) << 52)
+def _exp2(t: Any) -> Any:
+    """2^t = 2^n·2^r, where r = t − n is exact.
+
+    The series is within 5.5u (relative) of 2^r, as the tests prove in ball arithmetic, and Horner's
+    rule adds under 2u. So no bound depends on the C library's exp.
+    """
+    rounded = t + ROUNDER
+    r = t - (rounded - ROUNDER)
+    series = spread(EXP2_SERIES[0])
+    for term in range(1, len(EXP2_SERIES)):
+        series = fma(series, r, EXP2_SERIES[term])
+    return if_less(LOWEST_EXPONENT, t, series * low_bits_as_exponent(rounded), 0.0)
 
 
 @inlined
-def exp(t: float) -> float:
-    """exp(min(t, 0)) = 2^n exp(r), with |r| ≤ ln(2)/2.
+def _power(t: Any, degree: int) -> Any:
+    value = t
+    for _ in range(degree - 1):
+        value = value * t
+    return value
 
-    In units of u: the series is cut off at under 2.3, r's rounding adds 0.7, and Horner's rule
-    with rounded coefficients adds under 3.5. Unlike the C library's exp, it vectorises.
+
+@compiled
+def apply_kernel(tile: Array, row_offsets: Array, column_offsets: Array, degree: int) -> None:
+    """tileⱼᵢ ← f(tileⱼᵢ + row_offsetsⱼ + column_offsetsᵢ)."""
+    width = tile.shape[1]
+    for j in range(tile.shape[0]):
+        for i in range(0, width, WIDTH):
+            t = load(tile, j * width + i) + (load(column_offsets, i) + row_offsets[j])
+            store(tile, j * width + i, _exp2(t) if degree == EXPONENTIAL else _power(t, degree))
+
+
+@compiled
+def pack_panel(points: Array, offsets: Array, rows: Array, width: int, panel: Array) -> None:
+    """Lay points out for a tile of this width: panel[group, feature, lane], with offsets last.
+
+    The last group ends at the tile's edge, so it may overlap the one before. If there are fewer
+    rows than the width, the last row repeats.
     """
-    t = t if t < 0 else 0.0
-    rounded = fma(t, LOG2_E, ROUNDER)
-    n = rounded - ROUNDER
-    r = fma(-n, LN2_LOW, fma(-n, LN2_HIGH, t))
-    series = _TAYLOR[0]
-    for term in range(1, len(_TAYLOR)):
-        series = fma(series, r, _TAYLOR[term])
-    return series * power_of_two(rounded) if t > LOWEST_EXPONENT else 0.0
+    features = points.shape[1]
+    for group in range(len(panel)):
+        for lane in range(WIDTH):
+            row = rows[min(min(group * WIDTH, width - WIDTH) + lane, len(rows) - 1)]
+            for k in range(features):
+                panel[group, k, lane] = points[row, k]
+            panel[group, features, lane] = offsets[row]
 
 
 @compiled
-def apply_kernel(tile: Array, degree: int) -> None:
-    """Turn arguments into kernel values, in place."""
-    for j in range(tile.shape[0]):
-        row = tile[j]
-        if degree == EXPONENTIAL:
-            for i in range(len(row)):
-                row[i] = exp(row[i])
-        elif degree > 1:
-            for i in range(len(row)):
-                value = row[i]
-                for _ in range(degree - 1):
-                    value *= row[i]
-                row[i] = value
+def fill_tile(
+    points: Array,
+    offsets: Array,
+    degree: int,
+    distance_scale: float,
+    chosen: Array,
+    panel: Array,
+    tile: Array,
+) -> None:
+    """tileⱼᵢ = f(t) between points[chosen[j]] and point i of the panel, in one pass.
 
-
-@compiled
-def add_exponentials(tile: Array, weights: Array, sums: Array) -> None:
-    """sumsᵢ += Σⱼ weightsⱼ exp(tileⱼᵢ), without storing the exponentials."""
-    for j in range(tile.shape[0]):
-        row, weight = tile[j], weights[j]
-        for i in range(len(row)):
-            sums[i] = fma(weight, exp(row[i]), sums[i])
-
-
-@compiled
-def add_compensated(tile: Array, weights: Array, shares: Array, sums: Array) -> None:
-    """Add Σⱼ weightsⱼ Kⱼᵢ by Dot2 to sums[0] and sums[1], for a tile of kernel values.
-
-    The error bound needs Σⱼ|weightsⱼ Kⱼᵢ| and Σⱼ sharesⱼ|weightsⱼ Kⱼᵢ|: sums[2] and sums[3].
+    t is the dot product plus both offsets; or, with a non-zero `distance_scale`, that times the
+    squared distance. Four points share each load from the panel, and their sums stay in registers.
+    This tile may have any width from `WIDTH` up.
     """
-    high, low, size, shared = sums[0], sums[1], sums[2], sums[3]
-    for j in range(tile.shape[0]):
-        row, weight, share = tile[j], weights[j], shares[j]
-        for i in range(len(row)):
-            term = abs(weight * row[i])
-            high[i], low[i] = add_product(high[i], low[i], weight, row[i])
-            size[i] += term
-            shared[i] = fma(share, term, shared[i])
+    features, width, last = points.shape[1], tile.shape[1], len(chosen) - 1
+    for j in range(0, len(chosen), 4):
+        j1, j2, j3 = min(j + 1, last), min(j + 2, last), min(j + 3, last)
+        p, q, r, s = chosen[j], chosen[j1], chosen[j2], chosen[j3]
+        for group in range(len(panel)):
+            base = group * (features + 1) * WIDTH
+            if distance_scale:
+                a = b = c = d = spread(0.0)
+                for k in range(features):
+                    x = load(panel, base + k * WIDTH)
+                    to_p, to_q = x - points[p, k], x - points[q, k]
+                    to_r, to_s = x - points[r, k], x - points[s, k]
+                    a, b = fma(to_p, to_p, a), fma(to_q, to_q, b)
+                    c, d = fma(to_r, to_r, c), fma(to_s, to_s, d)
+                a, b = a * distance_scale, b * distance_scale
+                c, d = c * distance_scale, d * distance_scale
+            else:
+                x = load(panel, base + features * WIDTH)
+                a, b, c, d = x + offsets[p], x + offsets[q], x + offsets[r], x + offsets[s]
+                for k in range(features):
+                    x = load(panel, base + k * WIDTH)
+                    a, b = fma(x, points[p, k], a), fma(x, points[q, k], b)
+                    c, d = fma(x, points[r, k], c), fma(x, points[s, k], d)
+            if degree == EXPONENTIAL:
+                a, b, c, d = _exp2(a), _exp2(b), _exp2(c), _exp2(d)
+            else:
+                a, b = _power(a, degree), _power(b, degree)
+                c, d = _power(c, degree), _power(d, degree)
+            i = min(group * WIDTH, width - WIDTH)
+            store(tile, j * width + i, a)
+            store(tile, j1 * width + i, b)
+            store(tile, j2 * width + i, c)
+            store(tile, j3 * width + i, d)
 
 
 @compiled
-def scaled_distances(first: Array, second: Array, scale: float, tile: Array) -> None:
-    """tileⱼᵢ = scale·‖first[j] − second[:, i]‖², from differences, so that nothing cancels."""
-    for j in range(tile.shape[0]):
-        row = tile[j]
-        for i in range(len(row)):
-            row[i] = 0.0
-        for feature in range(first.shape[1]):
-            value, others = first[j, feature], second[feature]
-            for i in range(len(row)):
-                row[i] = fma(value - others[i], value - others[i], row[i])
-        for i in range(len(row)):
-            row[i] *= scale
+def add_weighted(tile: Array, weights: Array, shares: Array, sums: Array) -> None:
+    """Add Σⱼ weightsⱼ tileⱼᵢ to sums[0].
+
+    If there are `shares`, it is Dot2, with its low part in sums[1]. Its error bound needs
+    Σⱼ|weightsⱼ tileⱼᵢ| and Σⱼ sharesⱼ|weightsⱼ tileⱼᵢ|, which go to sums[2] and sums[3].
+    """
+    width = tile.shape[1]
+    for i in range(0, width, WIDTH):
+        high = load(sums, i)
+        if len(shares):
+            low = load(sums, width + i)
+            size, shared = load(sums, 2 * width + i), load(sums, 3 * width + i)
+            for j in range(len(weights)):
+                value = load(tile, j * width + i)
+                minus_term = value * -weights[j]
+                high, error = two_sum(high, value * weights[j])
+                low = low + (error + fma(value, weights[j], minus_term))
+                size, shared = (
+                    size + absolute(minus_term),
+                    fma(absolute(minus_term), shares[j], shared),
+                )
+            store(sums, width + i, low)
+            store(sums, 2 * width + i, size)
+            store(sums, 3 * width + i, shared)
+        else:
+            for j in range(len(weights)):
+                high = fma(load(tile, j * width + i), weights[j], high)
+        store(sums, i, high)

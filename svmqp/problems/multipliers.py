@@ -27,7 +27,7 @@ def _fit_margin_rows(
     c[near] = 0
     bound = np.flatnonzero(c)
     # K[near, near] c[near] + constant = values[near] − K[near, bound] c[bound], and Σc = 0.
-    block = gram.block(near, near)
+    block = gram.square(near)
     target = values[near] - gram.product(near, bound, c[bound])
     weight = np.abs(block).max() or 1.0
     matrix = np.vstack([block - block.mean(axis=0), np.full(len(near), weight)])

@@ -56,6 +56,10 @@ class Normal:
         """Recompute the scores more precisely, if that can be done. Say whether it was."""
         return False
 
+    def stretched(self, factor: float) -> "Normal":
+        """w times a factor near 1, rounded."""
+        return type(self)(self.problem, self.values * factor)
+
     def decision_values(self, b: Real) -> Array:
         """w·φ(xᵢ) + b for every row."""
         high, low, _ = self.scores
@@ -144,6 +148,16 @@ class Expansion(Normal):
         if precise := self._precise_scores():
             self.scores = precise
         return precise is not None
+
+    def stretched(self, factor: float) -> Normal:
+        result = Expansion(self.problem, self.values * factor)
+        if not self._is_sharp:
+            # No new pass: the scores stretch too, give or take the rounding of the coefficients.
+            (high, low, error), roots = self.scores, np.sqrt(self.problem.gram.diagonal)
+            low = factor * low + (factor - 1) * high
+            rounding = UNIT * (roots * (roots @ np.abs(result.values)) + 4 * np.abs(low))
+            result.scores = Sums(*split_sum(high, low), 1.01 * (error + rounding))
+        return result
 
     def norm_squared(self) -> Interval:
         high, low, error = self.scores

@@ -6,13 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array
 from svmqp.formulations.base import Formulation
-from svmqp.kernels.gram import Gram
 from svmqp.problems.classification import Classification
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
+from svmqp.solvers.duals import Iterate
 from svmqp.verification.assessment import assess
 
 
@@ -25,9 +24,7 @@ class Attempt:
     iterations: int
     words: str
     stop: Status | None  # None when the solver believes that it reached its target.
-    # What spares the finish some work: y − Kc up to a constant, and a matrix with cached rows.
-    residuals: Array | None = None
-    gram: Gram | None = None
+    iterate: Iterate | None = None  # The same answer with its residuals, to spare the finish.
 
 
 class Stopped(Exception):

@@ -82,7 +82,7 @@ class Coordinate(Solver):
         while True:
             c = feasible_start(problem, np.abs(self._c))
             residuals = problem.y - self._X @ (self._X.T @ c)
-            gap = estimated_gap(problem, c, residuals)
+            gap = estimated_gap(problem, c, residuals, problem.counted)
             if gap <= target or stop:
                 break
             self.clock.tick(gap)
@@ -91,9 +91,7 @@ class Coordinate(Solver):
             except Stopped as stopped:
                 stop = stopped.status
         words = stop.value if stop else "converged"
-        return Attempt(
-            Solution(problem, alpha=np.abs(c)), gap, self.iterations, words, stop, residuals
-        )
+        return Attempt(Solution(problem, alpha=np.abs(c)), gap, self.iterations, words, stop)
 
     def _stage(self, residuals: Array, share: float, budget: int) -> None:
         """Cut the violation to this share, leaving out the rows that rest firmly at a bound."""

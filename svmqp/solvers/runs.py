@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from svmqp.arithmetic.threads import own_threads
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.record import SolveInfo, Status
@@ -177,7 +178,7 @@ class _Run:
 
 def run(formulation: Formulation, name: str, request: Request) -> Outcome:
     """Solve with a named float solver. The best answer seen is the one returned."""
-    with closing(make_solver(name, formulation, request)) as solver:
+    with closing(make_solver(name, formulation, request)) as solver, own_threads():
         return _Run(solver, name, request).outcome()
 
 

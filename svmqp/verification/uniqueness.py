@@ -52,7 +52,7 @@ def _independence(problem: Classification, rows: Array) -> float:
     gram = problem.centred_gram
     if problem.is_linear and len(rows) > problem.n_features + 1:
         return 0.0
-    block = gram.block(rows, rows)
+    block = gram.square(rows)
     block += gram.diagonal[rows].mean() or 1.0  # A multiple of 11ᵀ changes nothing on Σdᵢ = 0.
     shares, scales = (part[rows] for part in gram.entry_errors())
     size = float(np.linalg.norm(block))

@@ -75,7 +75,8 @@ class ActiveSet:
         space, c = self._space, self._c
         free = np.flatnonzero((c != self._lowest) & (c != self._highest))
         if len(free):
-            space.choose_basis(free[np.argsort(-np.abs(c[free]), kind="stable")])
+            first = np.argmax(np.abs(c[free]))  # The least likely to leave is the reference.
+            space.choose_basis(np.append(free[first], np.delete(free, first)))
         else:
             space.choose_basis(np.zeros(1, dtype=int))
         is_level, refused = False, np.zeros(len(c), dtype=bool)

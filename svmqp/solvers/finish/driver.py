@@ -39,10 +39,12 @@ def _cleared(solution: Solution, extra: float) -> Solution | None:
     short = (error - excess)[solution.alpha < problem.costs].max(initial=0)
     if not 0 < short < 1e-3:
         return None
-    stretched = solution._normal.values * (1 + extra * (short + 2 * UNIT))
-    normal = {"w" if problem.is_linear else "coefficients": stretched}
-    result = Solution(problem, alpha=solution.alpha, **normal)
-    return result._with(_dual_normal=solution._dual_normal)._with_best_intercept()
+    stretched = solution._normal.stretched(1 + extra * (short + 2 * UNIT))
+    name = "w" if problem.is_linear else "coefficients"
+    result = Solution(problem, alpha=solution.alpha, **{name: stretched.values})
+    return result._with(
+        _normal=stretched, _dual_normal=solution._dual_normal
+    )._with_best_intercept()
 
 
 def _candidates(solution: Solution, tol: float, clock: Clock) -> list[Assessment]:
@@ -69,12 +71,14 @@ def _refuse_if_inseparable(problem: Classification, ray: Unbounded, clock: Clock
 
 def finish(attempt: Attempt, tol: float, clock: Clock) -> Finished:
     """Raises `NotSeparableError` if it comes upon a witness that passes the exact check."""
-    problem, start, residuals = attempt.solution.problem, attempt.solution, attempt.residuals
+    problem, start, iterate = attempt.solution.problem, attempt.solution, attempt.iterate
     if problem.is_hard_margin and attempt.gap >= 1:  # α may be on its way to infinity.
-        start, residuals = zero_solution(problem), problem.y
+        start, iterate = zero_solution(problem), None
     found: list[Assessment] = []
     with np.errstate(all="ignore"):
-        descent = Descent(start, residuals, attempt.gram, clock)
+        descent = Descent(start, iterate, clock)
+        if not descent.fits:
+            return Finished(None, 0, is_final=False)
         for _ in range(_ROUNDS):
             try:
                 is_done = descent.run(most_steps=2000 + 20 * problem.n_samples)

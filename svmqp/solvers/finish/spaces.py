@@ -16,6 +16,8 @@ from svmqp.kernels.matrices import pivoted_cholesky
 from svmqp.solvers.finish.active_set import Direction, Space
 from svmqp.solvers.smo.cache import add_rows
 
+_SPARE_ROWS = 16
+
 
 @compiled
 def _delete_column(R: Array, size: int, column: int) -> None:
@@ -35,6 +37,33 @@ def _delete_column(R: Array, size: int, column: int) -> None:
             )
 
 
+@compiled
+def _write_products(K: Array, reference: int, others: Array, out: Array) -> None:
+    """The upper triangle of (aᵢ·aⱼ), continued as the identity if `out` is larger."""
+    count, to_reference = len(others), K[reference]
+    for i in range(len(out)):
+        for j in range(max(i, count), len(out)):
+            out[i, j] = 1.0 if i == j else 0.0
+        if i < count:
+            row, offset = K[others[i]], to_reference[others[i]] - to_reference[reference]
+            for j in range(i, count):
+                other = np.uint64(others[j])
+                out[i, j] = (row[other] - to_reference[other]) - offset
+
+
+@compiled
+def _are_distinct(K: Array, rows: Array, threshold: float) -> Array:
+    """Whether each of these rows is a different point from all those before it."""
+    result, squares = np.empty(len(rows), dtype=np.bool_), np.empty(len(rows))
+    for i in range(len(rows)):
+        row, copies = K[rows[i]], 0
+        squares[i] = row[rows[i]] * (0.5 - threshold)
+        for j in range(i):
+            copies += row[np.uint64(rows[j])] >= squares[i] + squares[j]
+        result[i] = copies == 0
+    return result
+
+
 def _with_reference(change: Array) -> Array:
     return np.append(-change.sum(), change)
 
@@ -42,14 +71,11 @@ def _with_reference(change: Array) -> Array:
 class _Triangular(Space):
     unit = UNIT
     _new_column: Array
-
-    def __init__(self, residuals: Array, most_independent: int) -> None:
-        self.residuals = residuals
-        self._R = np.empty((most_independent, most_independent))
+    _R: Array
 
     def _set_basis(self, reference: int, others: Array, R: Array) -> None:
         self.basis = np.append(reference, others[: len(R)])
-        self._R[: len(R), : len(R)] = R[:, : len(R)]
+        self._R = np.pad(np.ascontiguousarray(R[:, : len(R)]), (0, _SPARE_ROWS))
 
     def _solve(self, vector: Array, *, transposed: bool) -> Array:
         """R⁻¹ or R⁻ᵀ times a vector. LAPACK reads the rows in use in place, as their transpose."""
@@ -66,6 +92,8 @@ class _Triangular(Space):
 
     def add(self, row: int) -> None:
         size = len(self.basis)
+        if size > len(self._R):
+            self._R = np.pad(self._R, (0, max(_SPARE_ROWS, size // 4)))
         self._R[:size, size - 1] = self._new_column
         self.basis = np.append(self.basis, row)
 
@@ -81,20 +109,24 @@ class GramSpace(_Triangular):
     """For any kernel, from a block of its Gram matrix."""
 
     def __init__(self, block: Array, residuals: Array) -> None:
-        super().__init__(residuals, len(block))
+        self.residuals = residuals
         self._K, self._roots = block, np.sqrt(np.abs(block.diagonal()) + TINY)
 
     def choose_basis(self, candidates: Array) -> None:
-        K, reference, others = self._K, candidates[0], candidates[1:]
-        to_reference = K[reference, others] - K[reference, reference] / 2
-        products = K.take(others, axis=0).take(others, axis=1)
-        products -= to_reference
-        products -= to_reference[:, np.newaxis]
-        # Scaled by the size of each row's rounding, so that one threshold serves all rows.
+        threshold = 64 * (len(candidates) + 8) * UNIT
+        candidates = candidates[_are_distinct(self._K, candidates.copy(), threshold)]
+        reference, others = candidates[0], candidates[1:]
+        # Rounding in aᵢ·aⱼ goes with sizesᵢ·sizesⱼ.
         sizes = self._roots[others] + self._roots[reference]
-        products /= sizes
-        products /= sizes[:, np.newaxis]
-        R, order = pivoted_cholesky(products, 64 * (len(others) + 8) * UNIT)
+        # The plain factorisation is several times quicker than the pivoted one, so it goes first.
+        self.basis, self._R = candidates, np.empty((len(others) + _SPARE_ROWS,) * 2)
+        _write_products(self._K, reference, others, self._R)
+        failed = linalg.lapack.dpotrf(self._R.T, lower=1, clean=0, overwrite_a=1)[1]
+        if not failed and (self._R.diagonal()[: len(others)] ** 2 > threshold * sizes**2).all():
+            return
+        products = np.empty((len(others), len(others)))
+        _write_products(self._K, reference, others, products)
+        R, order = pivoted_cholesky(np.triu(products) / sizes / sizes[:, np.newaxis], threshold)
         self._set_basis(reference, others[order], R * sizes[order])
 
     def newton(self) -> Array:
@@ -125,14 +157,15 @@ class FeatureSpace(_Triangular):
     """
 
     def __init__(self, points: Array, residuals: Array, w: Array) -> None:
-        super().__init__(residuals, min(points.shape))
+        self.residuals = residuals
         self._points, self.w = points, w
 
     def _spans(self, rows: Array) -> Array:
         return self._points[rows] - self._points[self.basis[0]]
 
     def choose_basis(self, candidates: Array) -> None:
-        self.basis, others = candidates[:1], candidates[1:]
+        others = candidates[1:]
+        self._set_basis(candidates[0], others, np.zeros((0, 0)))
         if len(others):
             spans = self._spans(others).T
             # Householder's method keeps small features accurate if the large ones come first.

@@ -6,12 +6,12 @@ improves the objective by t(rᵢ − rⱼ) − t²η/2, with the curvature η = 
 largest residual among the rows that can rise, and j promises the largest gain with it.
 """
 
-from svmqp.arithmetic.jit import bits_float, compiled, float_bits, inlined
-from svmqp.arithmetic.types import Array
+import numpy as np
 
-_INDEX_BITS = (1 << 13) - 1
-MOST_ROWS = _INDEX_BITS + 1
-_NOBODY = -(1 << 63) + _INDEX_BITS + 1
+from svmqp.arithmetic.jit import compiled
+from svmqp.arithmetic.lanes import WIDTH
+from svmqp.arithmetic.types import Array
+from svmqp.solvers.smo.scans import best_partner, least_curvature, shift_residuals, steepest_riser
 
 
 @compiled
@@ -25,61 +25,21 @@ def improve_pairs(
     tolerance: float,
     most_steps: int,
 ) -> int:
-    """Update c and r until no pair has rᵢ − rⱼ > tolerance. Return the number of steps."""
-    level = 0.0
+    """Update c and r until no pair has rᵢ − rⱼ > tolerance. Return the number of steps.
+
+    The number of rows is a multiple of `WIDTH`; rows with lowest = highest serve as padding.
+    """
+    scratch = np.empty(4 * WIDTH)
     for step in range(most_steps):
-        i = _steepest_riser(c, r, highest, level)
-        j, violation = _best_partner(K[i], diagonal, c, r, lowest, i)
+        i = steepest_riser(c, r, highest, scratch)
+        j, violation = best_partner(K, diagonal, c, r, lowest, i, scratch)
         if violation <= tolerance or c[i] == highest[i]:
             return step
+        curvature = max(K[i, i] + K[j, j] - 2 * K[i, j], least_curvature(K[i, i]))
         room_i, room_j = highest[i] - c[i], c[j] - lowest[j]
-        t = min((r[i] - r[j]) / _curvature(diagonal[i], diagonal[j], K[i, j]), room_i, room_j)
+        t = min((r[i] - r[j]) / curvature, room_i, room_j)
         # A bound is assigned, not reached by addition, so that it is met exactly.
         c[i] = highest[i] if t == room_i else min(c[i] + t, highest[i])
         c[j] = lowest[j] if t == room_j else max(c[j] - t, lowest[j])
-        row_i, row_j = K[i], K[j]
-        for k in range(len(r)):
-            r[k] -= t * (row_i[k] - row_j[k])
-        level = r[i]
+        shift_residuals(K, r, i, j, t)
     return most_steps
-
-
-@inlined
-def _curvature(k_ii: float, k_jj: float, k_ij: float) -> float:
-    """η, kept above rounding level: it is 0 for identical points."""
-    curvature, least = k_ii + k_jj - 2 * k_ij, 1e-15 * (k_ii + k_jj) + 1e-120
-    return curvature if curvature > least else least
-
-
-@inlined
-def _key(value: float, index: int) -> int:
-    """An integer that sorts as `value` does, with `index` in its lowest bits.
-
-    The maximum of integers compiles to vector instructions, and an argmax of floats does not.
-    """
-    bits = float_bits(value)
-    return ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~_INDEX_BITS) | index
-
-
-@inlined
-def _steepest_riser(c: Array, r: Array, highest: Array, level: float) -> int:
-    """Residuals are taken from `level`, near b, so that the keys keep the digits that differ."""
-    best = _NOBODY
-    for k in range(len(r)):
-        key = _key(r[k] - level, k)
-        best = max(best, key if c[k] < highest[k] else _NOBODY)
-    return best & _INDEX_BITS
-
-
-@inlined
-def _best_partner(
-    row_i: Array, diagonal: Array, c: Array, r: Array, lowest: Array, i: int
-) -> tuple[int, float]:
-    """The j with the largest gain (rᵢ − rⱼ)²/η, and the largest rᵢ − rⱼ of any row."""
-    best, widest, r_i, k_ii = _NOBODY, 0, r[i], diagonal[i]
-    for k in range(len(r)):
-        slope = r_i - r[k]
-        slope = slope if (c[k] > lowest[k]) & (slope > 0) else 0.0
-        best = max(best, _key(slope * slope / _curvature(k_ii, diagonal[k], row_i[k]), k))
-        widest = max(widest, float_bits(slope))
-    return best & _INDEX_BITS, bits_float(widest)

@@ -1,0 +1,54 @@
+"""Which live rows to work on. Both functions make plain passes, with no sorting.
+
+A row's *urge* is how far it would go in a pair with the most extreme row on the other side:
+r − bottom if it can rise, and top − r if it can fall. A row with no urge can be shrunk.
+"""
+
+import math
+
+import numpy as np
+
+from svmqp.arithmetic.jit import compiled
+from svmqp.arithmetic.types import Array
+
+_BINS = 2048
+
+
+@compiled
+def survey(
+    live: Array, c: Array, r: Array, lowest: Array, highest: Array, urges: Array
+) -> tuple[float, float, int]:
+    """Return top, bottom and the number of free rows. Fill urges[0] (up) and urges[1] (down)."""
+    top, bottom, free = -math.inf, math.inf, 0
+    up, down = urges[0], urges[1]
+    for at in range(len(live)):
+        row = np.uint64(live[at])
+        can_rise, can_fall, residual = c[row] < highest[row], c[row] > lowest[row], r[row]
+        up[at], down[at] = residual if can_rise else -math.inf, residual if can_fall else math.inf
+        top, bottom = max(top, up[at]), min(bottom, down[at])
+        free += can_rise & can_fall
+    for at in range(len(live)):
+        up[at], down[at] = up[at] - bottom, top - down[at]
+    return top, bottom, free
+
+
+@compiled
+def most_urgent(urges: Array, violation: float, chosen: Array) -> int:
+    """Fill `chosen` with the places of about the largest positive urges. Return how many."""
+    counts, scale = np.empty(_BINS + 1, dtype=np.int64), _BINS / violation
+    for level in range(_BINS + 1):
+        counts[level] = 0
+    for urge in urges:
+        counts[np.uint64(min(_BINS, max(0.0, urge * scale)))] += 1
+    # All rows above `level` fit, and those at that level fill what room is left.
+    level, room = _BINS, len(chosen)
+    while level > 0 and counts[level] <= room:
+        level, room = level - 1, room - counts[level]
+    found = 0
+    for at in range(len(urges)):
+        height = urges[at] * scale
+        if height >= level and height > 0:
+            is_borderline = height < level + 1 or level == _BINS
+            if room > 0 or not is_borderline:
+                chosen[found], found, room = at, found + 1, room - is_borderline
+    return found

@@ -1,0 +1,147 @@
+"""Time svmqp and its peers in turn: python tests/benchmarks/speed.py DATA_FOLDER [NAME ...]
+
+A NAME picks the workloads that start with it. Each contender runs in a new process, after a warm-up
+on a few hundred rows. Memory is the peak beyond what that process held before, which includes the
+caller's arrays; it is read from /proc, so only on Linux. Every gap is recomputed by `verify`.
+"""
+
+import argparse
+import multiprocessing
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+from contenders import CONTENDERS
+from tabulate import tabulate
+from workloads import WORKLOADS
+
+import svmqp
+
+STATUS = Path("/proc/self/status")
+SECONDS_PER_CONTENDER = 30  # No further repeat starts after this long.
+FIRST_SOLVE = """
+import svmqp
+X, y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+for kernel in (svmqp.Linear(), svmqp.RBF(gamma=1)):
+    svmqp.verify(svmqp.solve(svmqp.Classification(X, y, kernel=kernel)))
+"""
+
+
+def median_time(work, repeats):
+    times = []
+    while len(times) < repeats and sum(times) < SECONDS_PER_CONTENDER:
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times), result
+
+
+def megabytes(field):
+    return int(re.search(rf"{field}:\s*(\d+)", STATUS.read_text())[1]) / 1024
+
+
+def measure(name, workload, X, y, repeats):
+    contender = CONTENDERS[name]
+    contender(workload, X[:300], y[:300])
+    if STATUS.exists():
+        Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+        before = megabytes("VmRSS")
+    seconds, answer = median_time(lambda: contender(workload, X, y), repeats)
+    return seconds, megabytes("VmHWM") - before if STATUS.exists() else None, answer
+
+
+def floor_and_verify(problem, answer, repeats):
+    """The time of one kernel pass over rows × support vectors, and of a `verify` from scratch."""
+    rows, support = np.arange(problem.n_samples), np.flatnonzero(answer["alpha"])
+    floor, _ = median_time(
+        lambda: problem.gram.product(rows, support, answer["alpha"][support]), repeats
+    )
+    verify, _ = median_time(lambda: svmqp.verify(svmqp.Solution(problem, **answer)), repeats)
+    return floor, verify
+
+
+def run(workload, folder, repeats):
+    """Print one workload's table, and return each contender's time."""
+    X, y = workload.load(folder)
+    problem, rows, times, footer = workload.problem(X, y), [], {}, ""
+    for name in workload.contenders:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            try:
+                times[name], memory, answer = pool.submit(
+                    measure, name, workload, X, y, repeats
+                ).result()
+            except ImportError as error:
+                rows.append([name, f"skipped: {error}"])
+                continue
+        gap = svmqp.verify(svmqp.Solution(problem, **answer), tol=workload.tol).gap
+        ratio = times[name] / times[workload.contenders[0]]
+        rows.append(
+            [name, f"{times[name]:.3f}", f"{ratio:.2f}", memory and f"{memory:.0f}", f"{gap:.0e}"]
+        )
+        if name == "svmqp" and workload.gamma:
+            floor, verify = floor_and_verify(problem, answer, repeats)
+            footer = (
+                f"floor {floor:.3f} s; verify {verify:.3f} s, {verify / floor:.1f} x the floor\n"
+            )
+    headings = [f"{workload.name} {X.shape}", "seconds", "x ours", "peak MB", "gap"]
+    print(tabulate(rows, headings, disable_numparse=True), footer, sep="\n", flush=True)
+    return times
+
+
+def start_up(repeats):
+    def seconds(code, count, **variables):
+        command = [sys.executable, "-c", code]
+        quiet = {"check": True, "capture_output": True, "env": os.environ | variables}
+        return median_time(lambda: subprocess.run(command, **quiet), count)[0]
+
+    ours, numpy = seconds("import svmqp", repeats), seconds("import numpy", repeats)
+    with tempfile.TemporaryDirectory() as empty:
+        cold = seconds(FIRST_SOLVE, 1, NUMBA_CACHE_DIR=empty)
+        warm = seconds(FIRST_SOLVE, repeats, NUMBA_CACHE_DIR=empty)
+    print(f"import svmqp {ours:.3f} s, {ours / numpy:.2f} x import numpy")
+    print(f"a script with a linear and an RBF solve: {cold:.1f} s at first, then {warm:.1f} s\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*", default=[""])
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    tools = {
+        "svmqp",
+        "numpy",
+        "numba",
+        "scikit-learn",
+        "scikit-learn-intelex",
+        "cvxpy",
+        "piqp",
+        "osqp",
+        "clarabel",
+    }
+    versions = sorted(f"{d.name} {d.version}" for d in metadata.distributions() if d.name in tools)
+    print(f"{os.cpu_count()} cores; {', '.join(versions)}\n")
+    if "start-up".startswith(tuple(options.names)):
+        start_up(options.repeats)
+    chosen = [workload for workload in WORKLOADS if workload.name.startswith(tuple(options.names))]
+    results = {workload.name: run(workload, options.folder, options.repeats) for workload in chosen}
+    ratios = [
+        min(seconds for peer, seconds in times.items() if peer != "svmqp") / times["svmqp"]
+        for name, times in results.items()
+        if name.startswith("rbf-")
+    ]
+    if ratios:
+        mean = statistics.geometric_mean(ratios)
+        print(f"RBF against the faster peer: geometric mean {mean:.2f}, least {min(ratios):.2f}")
+
+
+if __name__ == "__main__":
+    main()
