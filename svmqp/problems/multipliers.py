@@ -17,9 +17,9 @@ _CUTS_TRIED = 3
 
 
 def _fit_margin_rows(
-    problem: Classification, values: Array, excess: Array, near: Array
+    problem: Classification, values: Array, excess: Array, near: Array, probes: Array
 ) -> tuple[float, Array]:
-    """α when the rows `near` lie on the margin, and how badly it fits."""
+    """α when the rows `near` lie on the margin, and how badly it fits the values at `probes`."""
     gram, (lowest, highest) = problem.centred_gram, problem.box
     c = np.zeros(len(excess))
     if not problem.is_hard_margin:
@@ -39,7 +39,9 @@ def _fit_margin_rows(
 
         fit = lsq_linear(matrix, target, (lowest[near], highest[near]), method="bvls").x
         c[near] = np.clip(fit, lowest[near], highest[near])
-    misfit = np.abs(matrix @ c[near] - target).max() + np.abs(excess[near][c[near] != 0]).sum()
+    support = np.flatnonzero(c)
+    misfit = np.ptp(values[probes] - gram.product(probes, support, c[support]))
+    misfit += weight * abs(c.sum()) + np.abs(excess[near][c[near] != 0]).sum()
     return float(misfit), np.abs(c)
 
 
@@ -52,5 +54,8 @@ def estimate_alpha(problem: Classification, decision_values: Array) -> Array:
     distances = np.clip(np.append(np.abs(excess[nearest]), 1)[:_MOST_ON_MARGIN], 1000 * UNIT, 1)
     cuts = 1 + np.argsort(-np.diff(np.log(distances)), kind="stable")[:_CUTS_TRIED]
     with np.errstate(all="ignore"):
-        fits = [_fit_margin_rows(problem, decision_values, excess, nearest[:cut]) for cut in cuts]
+        probes = nearest[:_MOST_ON_MARGIN]
+        fits = [
+            _fit_margin_rows(problem, decision_values, excess, probes[:cut], probes) for cut in cuts
+        ]
     return min(fits, key=lambda fit: fit[0])[1]

@@ -76,7 +76,7 @@ class Descent:
         )
 
     def adopt_scores(self, solution: Solution) -> None:
-        """Go on from the verifier's scores for this c: they are more accurate, and none is stale."""
+        """Go on from the verifier's scores, which are more accurate and never stale."""
         if not self._has_w:
             self._iterate.residuals = -self._problem.y * solution._normal.excess(solution.b)[0]
             self._iterate.live = self._problem.counted

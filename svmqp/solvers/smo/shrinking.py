@@ -43,7 +43,7 @@ class Shrinker:
         )
 
     def restore(self, intercept: float | None = None) -> bool:
-        """Bring back the rows that may have come loose, or with no intercept all. Say if any did."""
+        """Bring back rows that may have come loose, or with no intercept all. Say if any came."""
         iterate, restored, groups = self._iterate, [], []
         is_live = np.zeros(len(iterate.c), dtype=bool)
         is_live[iterate.live] = True

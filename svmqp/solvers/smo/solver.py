@@ -104,7 +104,8 @@ class SMO(Solver):
     def _survey(self) -> tuple[float, float, int, Array]:
         iterate, urges = self._iterate, np.empty((2, len(self._iterate.live)))
         state = read_only(iterate.live), iterate.c, iterate.residuals
-        return *survey(*state, *self.problem.box, urges), urges
+        top, bottom, free = survey(*state, *self.problem.box, urges)
+        return top, bottom, free, urges
 
     def _descend(self, tolerance: float, shrink: bool) -> float:
         """Work on the live rows until their violation is `tolerance`. Return the intercept."""

@@ -1,0 +1,79 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from matplotlib import image
+from matplotlib.figure import Figure
+from samples import blobs
+
+import svmqp
+from svmqp.cli.main import main
+
+
+def test_compare_on_an_example_ends_in_agreement():
+    command = [sys.executable, "-m", "svmqp", "compare", "iris", "--standardize"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert result.stdout.splitlines()[-1].startswith("AGREE")
+
+
+def test_json_is_the_results_dictionary_and_nothing_else(capfd):
+    assert main(["solve", "three-points", "--solver", "exact", "--json"]) == 0
+    printed = json.loads(capfd.readouterr().out)
+    assert (printed["verdict"], printed["objective"]) == ("optimal", "1/4")
+    assert printed["solution"]["w"] == ["1/2", "1/2"]
+    assert main(["compare", "three-points", "--json"]) == 0
+    assert json.loads(capfd.readouterr().out)["agree"] is True
+
+
+def test_heart_scale(data_folder, capfd):
+    path = str(data_folder / "heart_scale")
+    assert main(["compare", path, "--kernel", "RBF", "--gamma", "1/13", "--C", "1"]) == 0
+    assert "100.877292" in capfd.readouterr().out.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        ("solve wine --positive class_0 --kernel poly --degree 2 --standardize", 0, "OPTIMAL"),
+        ("solve breast-cancer --solver coordinate --no-refine", 1, "NOT OPTIMAL"),
+        ("solve iris --C inf", 1, "not separable"),
+        ("compare iris --C inf", 1, "NO SOLUTION"),
+        ("solve missing.csv", 2, "No such file"),
+        ("solve iris --C 0", 2, "C must be positive"),
+        ("solve iris --C much", 2, "not a real number"),
+        ("solve iris --gamma 1", 2, "does not apply"),
+        ("solve iris --solver smo --formulation hinge-loss", 2, "cannot take"),
+        ("solve iris --plot nowhere/plot.png", 2, "no folder"),
+        ("solve moons --kernel rbf --tol 1e-17", 3, "UNDECIDED"),
+        ("compare breast-cancer --time-limit 1e-6", 3, "UNDECIDED"),
+    ],
+)
+def test_exit_codes(arguments, code, words, capfd):
+    assert main(arguments.split()) == code
+    assert words in "".join(capfd.readouterr())
+
+
+def test_three_classes_point_at_the_option(tmp_path, capfd):
+    (tmp_path / "data.csv").write_text("1,a\n2,b\n3,c\n")
+    assert main(["solve", str(tmp_path / "data.csv")]) == 2
+    assert "--positive" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("arguments", ["solve moons --kernel rbf", "compare wine --standardize"])
+def test_a_plot_is_saved(arguments, tmp_path):
+    assert main([*arguments.split(), "--plot", str(tmp_path / "plot.png")]) == 0
+    assert image.imread(tmp_path / "plot.png").std() > 0
+
+
+def test_plots_show_every_point_and_keep_labels_as_text():
+    X, y = blobs(40, 2)
+    solution = svmqp.solve(
+        svmqp.Classification(X, [r"$\bad{$" if label > 0 else "b" for label in y])
+    )
+    for plot in (svmqp.plots.boundary, svmqp.plots.kkt):
+        ax = Figure().add_subplot()
+        assert plot(solution, ax=ax) is ax
+        ax.figure.draw_without_rendering()
+        points = [part for part in ax.collections if part.get_label().startswith("class")]
+        assert sum(len(part.get_offsets()) for part in points) == 40

@@ -1,0 +1,96 @@
+import gzip
+
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import svmqp
+
+X = [[3.5, 3], [4, -3.25], [1, 1000]]
+CLEAN = "a,b,label\n3.5,3,yes\n4,-3.25,yes\n1,1000,no\n"
+
+TABLES = {
+    "clean": CLEAN,
+    "no header": CLEAN.partition("\n")[2],
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "title": "Export of 3 May 2021\n\n" + CLEAN,
+    "padded title": "My data,,\n,,\n" + CLEAN + ",,\n",
+    "blank rows": CLEAN.replace("\n", "\n\n"),
+    "trailing commas": CLEAN.replace("\n", ",\n"),
+    "stray case and spaces": 'a, b, Label\n3.5, 3, yes\n"4", -3.25, YES \n1, 1e3, no\n',
+    "label first": "class,a,b\nyes,3.5,3\nyes,4,-3.25\nno,1,1000\n",
+    "pandas index": ",a,b,label\n0,3.5,3,yes\n1,4,-3.25,yes\n2,1,1000,no\n",
+}
+LIBSVM = {
+    "clean": "+1 1:3.5 2:3\n+1 1:4 2:-3.25\n-1 1:1 2:1000\n",
+    "comments": "# data\n1 1:3.5 2:3 # first\n\n1.0\t1:4\t2:-3.25 \r\n-1 2:1e3 1:1",
+    "index 0 and qid": "1 qid:1 0:3.5 1:3\n1 qid:1 0:4 1:-3.25\n-1 qid:2 0:1 1:1000\n",
+}
+REFUSED = {
+    r"Line 3, column 2 \(b\): the cell is empty": CLEAN.replace("-3.25", ""),
+    r"Line 3, column 1 \(a\): 'NaN'": CLEAN.replace("4", "NaN"),
+    r"Line 4, column 2 \(b\): 'many' is not a number": CLEAN.replace("1000", "many"),
+    "Line 4, column 3 .*label is missing": CLEAN.replace("no", ""),
+    "Line 3 has 4 cells": CLEAN.replace("-3.25", "-3,25"),
+    "decimals or thousands": CLEAN.replace("1000", '"1,000"'),
+    "could be in any of": CLEAN.replace("a,b", "a,class"),
+    "no rows": "\n",
+    "Line 2: expected index:value": "1 1:3\n-1 1:x\n",
+    "Line 2, column 1: nan": "1 1:3\n-1 1:nan\n",
+    "Line 1: the index 1 appears twice": "1 1:3 1:4\n-1 1:2\n",
+    "the index 99999999999": "1 99999999999:3\n-1 1:2\n",
+}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def write_and_load(text, **options):
+        (tmp_path / "data").write_bytes(text.encode())
+        return svmqp.load_data(tmp_path / "data", **options)
+
+    return write_and_load
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_as_people_save_it(load, name):
+    data = load(TABLES[name])
+    assert_array_equal(data.X, X)
+    assert list(data.y) == ["yes", "yes", "no"]
+
+
+@pytest.mark.parametrize("name", LIBSVM)
+def test_libsvm_data_as_people_save_them(load, name):
+    data = load(LIBSVM[name])
+    assert_array_equal(data.X, X)
+    assert list(data.y) == [1, 1, -1]
+
+
+@pytest.mark.parametrize("words", REFUSED)
+def test_a_faulty_file_is_refused_with_its_place(load, words):
+    with pytest.raises(svmqp.InputError, match=words):
+        load(REFUSED[words])
+
+
+def test_what_is_skipped_is_noted(load):
+    assert load(TABLES["title"]).notes == ("Line 1 was skipped as a title.",)
+    assert "row names" in load(TABLES["pandas index"]).notes[0]
+
+
+def test_gzip_and_other_encodings(tmp_path):
+    (tmp_path / "data.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    assert_array_equal(svmqp.load_data(tmp_path / "data.csv.gz").X, X)
+    (tmp_path / "wide.csv").write_text(CLEAN, encoding="utf-16")
+    with pytest.raises(svmqp.InputError, match="not UTF-8"):
+        svmqp.load_data(tmp_path / "wide.csv")
+
+
+def test_label_and_positive(load):
+    text = "Kind,u,v\ncat,1,5\ndog,2,5\nowl,6,5\n"
+    for label in ("kind", 1, "1", -3):
+        assert list(load(text, label=label, positive="Cat,owl").y) == [1, -1, 1]
+    with pytest.raises(svmqp.InputError, match="no class 'fox'"):
+        load(text, label=1, positive="fox")
+    standardized = load(text, label=1, standardize=True).X
+    assert_allclose(standardized * (14 / 3) ** 0.5, [[-2, 0], [-1, 0], [3, 0]])
