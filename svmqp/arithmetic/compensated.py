@@ -5,14 +5,18 @@ error of every product and every addition is itself a float, and is summed on th
 terms, |high + low − Σab| ≤ (nu / (1 − nu))² Σ|ab|, with u = 2⁻⁵³.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from svmqp.arithmetic import lanes
 from svmqp.arithmetic.interval import TINY, UNIT, Interval
 from svmqp.arithmetic.jit import compiled, fma, inlined
+from svmqp.arithmetic.lanes import WIDTH, padding
 from svmqp.arithmetic.types import Array, Matrix
+
+_PANEL = 128  # features
 
 
 class Sums(NamedTuple):
@@ -46,14 +50,56 @@ def dot2_error(terms: int) -> float:
     return (2 * (terms + 2) * UNIT) ** 2
 
 
+@inlined
+def add_products(high: Any, low: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    """`add_product` on lanes."""
+    product = a * b
+    total, sum_error = two_sum(high, product)
+    return total, low + (sum_error + lanes.fma(a, b, product * -1.0))
+
+
 @compiled
 def _dense_rows(matrix: Array, vector: Array, sums: Array) -> None:
-    for i in range(matrix.shape[0]):
-        high = low = size = 0.0
-        for j in range(matrix.shape[1]):
-            high, low = add_product(high, low, matrix[i, j], vector[j])
-            size += abs(matrix[i, j] * vector[j])
-        sums[0, i], sums[1, i], sums[2, i] = high, low, size
+    """Each lane takes one row. `sums` has room for a whole number of lanes."""
+    last, panel = len(matrix) - 1, np.empty((_PANEL, WIDTH))
+    for top in range(0, len(matrix), WIDTH):
+        high = low = size = lanes.spread(0.0)
+        for left in range(0, len(vector), _PANEL):
+            filled = min(_PANEL, len(vector) - left)
+            for lane in range(WIDTH):
+                row = matrix[min(top + lane, last), left:]
+                for j in range(filled):
+                    panel[j, lane] = row[j]
+            for j in range(filled):
+                column = lanes.load(panel, j * WIDTH)
+                high, low = add_products(high, low, column, vector[left + j])
+                size = size + lanes.absolute(column * vector[left + j])
+        lanes.store(sums, top, high)
+        lanes.store(sums, sums.shape[1] + top, low)
+        lanes.store(sums, 2 * sums.shape[1] + top, size)
+
+
+@compiled
+def _dot(a: Array, b: Array) -> tuple[float, float, float]:
+    """Each lane sums its share of the terms, and the lanes are then added like further terms."""
+    high = low = size = 0.0
+    whole = len(a) - len(a) % WIDTH
+    if whole:
+        highs = lows = sizes = lanes.spread(0.0)
+        for j in range(0, whole, WIDTH):
+            highs, lows = add_products(highs, lows, lanes.load(a, j), lanes.load(b, j))
+            sizes = sizes + lanes.absolute(lanes.load(a, j) * lanes.load(b, j))
+        parts = np.empty((3, WIDTH))
+        lanes.store(parts, 0, highs)
+        lanes.store(parts, WIDTH, lows)
+        lanes.store(parts, 2 * WIDTH, sizes)
+        for lane in range(WIDTH):
+            high, low = add_product(high, low + parts[1, lane], parts[0, lane], 1.0)
+            size += parts[2, lane]
+    for j in range(whole, len(a)):
+        high, low = add_product(high, low, a[j], b[j])
+        size += abs(a[j] * b[j])
+    return high, low, size
 
 
 @compiled
@@ -92,14 +138,14 @@ def product(
 ) -> Sums:
     """matrix @ vector, or matrixᵀ @ vector. `residue` is what rounding took from the matrix."""
     outputs, terms = matrix.shape[::-1] if transposed else matrix.shape
-    sums = np.zeros((3, outputs))
+    sums = np.zeros((3, outputs + padding(outputs)))
     vector = read_only(vector)
     if sparse.issparse(matrix):
         parts = map(read_only, (matrix.indptr, matrix.indices, matrix.data))
         _sparse_sums(*parts, vector, transposed, sums)
     else:
         (_dense_columns if transposed else _dense_rows)(read_only(matrix), vector, sums)
-    high, low, size = sums
+    high, low, size = sums[:, :outputs]
     error = size * dot2_error(terms) + TINY
     if residue is not None:
         low += (residue.T if transposed else residue) @ vector
@@ -113,8 +159,10 @@ def dot(a: Array, b: Array) -> Interval:
         from svmqp.arithmetic import rational
 
         return Interval.point(rational.dot(a, b))
-    high, low, error = (float(part[0]) for part in product(a[np.newaxis], b))
-    return Interval.around(high, 2 * (abs(low) + error))
+    assert (a.shape, a.dtype) == (b.shape, float)  # Lanes check neither.
+    high, low, size = _dot(read_only(a), read_only(np.asarray(b, dtype=float)))
+    high, low = split_sum(high, low)
+    return Interval.around(high, 2 * (abs(low) + size * dot2_error(len(a)) + TINY))
 
 
 def total(values: Array) -> Interval:

@@ -5,7 +5,7 @@ A kernel value is f(t), and `degree` names f: 2^t for `EXPONENTIAL`, otherwise t
 
 from typing import Any
 
-from svmqp.arithmetic.compensated import two_sum
+from svmqp.arithmetic.compensated import add_products
 from svmqp.arithmetic.interval import UNIT
 from svmqp.arithmetic.jit import compiled, inlined
 from svmqp.arithmetic.lanes import (
@@ -161,13 +161,9 @@ def add_weighted(tile: Array, weights: Array, shares: Array, sums: Array) -> Non
             size, shared = load(sums, 2 * width + i), load(sums, 3 * width + i)
             for j in range(len(weights)):
                 value = load(tile, j * width + i)
-                minus_term = value * -weights[j]
-                high, error = two_sum(high, value * weights[j])
-                low = low + (error + fma(value, weights[j], minus_term))
-                size, shared = (
-                    size + absolute(minus_term),
-                    fma(absolute(minus_term), shares[j], shared),
-                )
+                high, low = add_products(high, low, value, weights[j])
+                term = absolute(value * weights[j])
+                size, shared = size + term, fma(term, shares[j], shared)
             store(sums, width + i, low)
             store(sums, 2 * width + i, size)
             store(sums, 3 * width + i, shared)

@@ -8,7 +8,7 @@ from scipy import sparse
 from svmqp.arithmetic.compensated import Sums, dot, product, split_sum
 from svmqp.arithmetic.inputs import Numbers, dense, to_floats
 from svmqp.arithmetic.interval import TINY, UNIT, Interval
-from svmqp.arithmetic.types import Array, Real
+from svmqp.arithmetic.types import Array, Matrix, Real
 from svmqp.kernels.functions import RBF, Polynomial, Precomputed
 from svmqp.kernels.gram import gram_of, squared_norms
 from svmqp.kernels.precise import enclose_precisely
@@ -40,6 +40,11 @@ class Normal:
     def scores(self) -> Sums:
         """w·φ(xᵢ) for every row."""
         raise NotImplementedError
+
+    def score_at(self, row: int) -> Interval:
+        """One row's score, for a float w."""
+        high, low, error = (float(part[row]) for part in self.scores)
+        return Interval.around(high, 2 * (abs(low) + error))
 
     def norm_squared(self) -> Interval:
         raise NotImplementedError
@@ -90,13 +95,20 @@ class Explicit(Normal):
         data = self.problem.data
         if self.is_exact:
             return _exact_sums(self.evaluate(data))
-        sums = product(data.values, self.values, residue=data.residue)
+        return self._scores_of(data.values, data.residue)
+
+    def _scores_of(self, points: Matrix, residue: Array | None) -> Sums:
+        sums = product(points, self.values, residue=residue)
         if self._error is None:
             return sums
-        moved = np.sqrt(squared_norms(data.values) + TINY) * np.sqrt(
-            self._error @ self._error + TINY
-        )
+        moved = np.sqrt(squared_norms(points) + TINY) * np.sqrt(self._error @ self._error + TINY)
         return sums._replace(error=sums.error + 1.01 * moved)
+
+    def score_at(self, row: int) -> Interval:
+        data, rows = self.problem.data, slice(row, row + 1)
+        residue = None if data.residue is None else data.residue[rows]
+        high, low, error = (part.item() for part in self._scores_of(data.values[rows], residue))
+        return Interval.around(high, 2 * (abs(low) + error))
 
     def norm_squared(self) -> Interval:
         rounded, error = dot(self.values, self.values), self._error

@@ -72,7 +72,7 @@ def primal_bound(solution: Solution) -> PrimalBound:
 def _imbalance(signed: Array) -> Real:
     """Σαᵢyᵢ, rounded once at most, so that its sign is right."""
     terms = signed[np.flatnonzero(signed)]
-    return total(terms).middle if signed.dtype == object else math.fsum(terms)
+    return total(terms).middle if signed.dtype == object else math.fsum(terms.tolist())
 
 
 def _nearly_feasible(problem: Classification, alpha: Array) -> Array:
@@ -108,9 +108,8 @@ def _balanced_value(problem: Classification, signed: Array, normal: Normal) -> I
     row = int(np.argmax(signed) if imbalance > 0 else np.argmin(signed))
     if abs(signed[row]) < 2 * abs(imbalance):
         return Interval(-math.inf, math.inf)
-    high, low, error = (float(part[row]) for part in normal.scores)
     r = Interval.around(imbalance, 0.0)
-    score = Interval.around(high, 2 * (abs(low) + error))
+    score = normal.score_at(row)
     curvature = Interval(0.0, _largest_diagonal(problem, row))
     return value - Interval.around(abs(imbalance), 0.0) + r * score - (r * r * curvature).halved()
 

@@ -1,137 +1,130 @@
-"""Mehrotra's predictor–corrector method for the linear kernel, at O(nd²) a step.
+"""Mehrotra's predictor–corrector method for few variables θ and many constraints:
 
-With θ = (w, b), and yᵢ(xᵢ, 1) as the rows of A, it follows the path
+    minimise ½θᵀHθ + qᵀθ + ΣCᵢξᵢ   subject to   sₖᵢ = (Aθ)ₖᵢ + ξᵢ − neededₖᵢ ≥ 0,   ξᵢ ≥ 0.
 
-    (w, 0) = Aᵀα,   α + μ = C,   s = Aθ + ξ − 1,   α∘s = μ∘ξ = τ → 0.
+Column i holds the constraints that share the slack ξᵢ: just one, except under Crammer–Singer.
+ξᵢ ≥ 0 is kept as the column's last constraint, so the multipliers z of a column sum to Cᵢ.
+A hard margin has no ξ. The method follows the path Hθ + q = Aᵀz, z∘s = τ → 0. Newton's equations
+couple only θ across columns, and eliminating all else leaves
 
-Newton's equations are diagonal in everything but θ. Eliminating the rest leaves
+    (H + AᵀDA)Δθ = Aᵀ(z + Dg) − Hθ − q,   Δz = D(g − AΔθ),
 
-    (H + AᵀDA)Δθ = Aᵀ(α + Dg) − (w, 0),   D = 1/(s/α + ξ/μ),   Δα = D(g − AΔθ),
-
-where H is the identity on w and g collects the other residuals. A hard margin has no ξ or μ.
+where g collects the residuals, and Dh = (z/s)∘(h − the column's mean of h, weighted by z/s).
 """
 
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
-from svmqp.arithmetic.threads import for_slices
-from svmqp.arithmetic.types import Array, Matrix
-from svmqp.kernels.gram import squared_norms
+from svmqp.arithmetic.types import Array
 
-_ENTRIES_AT_ONCE = 1 << 16
 _TO_BOUNDARY = 0.995
+_FIRST_SHARE = 0.15  # Of Cᵢ, for α. Over varied data it takes an eighth fewer steps than ½.
 
 
-class _Step(NamedTuple):
-    theta: Array
-    alpha: Array  # μ moves by the opposite.
-    s: Array
-    xi: Array
-    length: float  # The longest, up to 1, that keeps α, μ, s and ξ from going negative.
+class Design(ABC):
+    """The matrices. H is diagonal, and `needed` has the shape of Aθ."""
+
+    curvature: Array
+    slope: Array
+    needed: Array
+
+    @abstractmethod
+    def times(self, theta: Array) -> Array: ...
+
+    @abstractmethod
+    def transposed_times(self, values: Array) -> Array: ...
+
+    @abstractmethod
+    def normal(self, weights: Array) -> Array:
+        """AᵀDA's upper triangle. `weights` is D's diagonal, or z/s where slacks are shared."""
+
+
+def _coupling(ratios: Array) -> tuple[Array, Callable[[Array], Array]]:
+    """The weights for `Design.normal`, and the function h → Dh."""
+    if len(ratios) == 1:
+        return ratios[0], lambda h: ratios * h
+    if len(ratios) == 2:
+        weights, signs = ratios[0] * ratios[1] / (ratios[0] + ratios[1]), np.array([[1.0], [-1.0]])
+        return weights, lambda h: signs * (weights * (h[0] - h[1]))
+    shares, heaviest = ratios / ratios.sum(axis=0), ratios.argmax(axis=0)[np.newaxis]
+
+    def apply(h: Array) -> Array:
+        h = h - np.take_along_axis(h, heaviest, axis=0)  # Or its huge ratio would magnify rounding.
+        return ratios * (h - (shares * h).sum(axis=0))
+
+    return ratios, apply
 
 
 class Barrier:
-    """The iterates of one problem. `costs` is None for a hard margin."""
+    """The iterates of one problem. With no `costs` it is a hard margin, and z starts at `guess`."""
 
-    def __init__(self, X: Matrix, y: Array, costs: Array | None) -> None:
-        count, self._is_soft = len(y), costs is not None
-        if sparse.issparse(X):
-            self._centre = np.zeros(X.shape[1])
-            self._A = sparse.diags(y) @ sparse.hstack([X, np.ones((count, 1))], format="csr")
-        else:
-            self._centre, self._A = X.mean(axis=0), np.empty((count, X.shape[1] + 1), order="F")
-            np.subtract(X, self._centre, out=self._A[:, :-1])
-            self._A[:, -1] = 1
-            self._A *= y[:, np.newaxis]
-        self._theta = np.zeros(X.shape[1] + 1)
+    def __init__(self, design: Design, costs: Array | None, guess: float = 1.0) -> None:
+        self._design, self._costs, needed = design, costs, design.needed
+        self.theta, self._own = np.zeros(len(design.curvature)), len(needed)
+        self._unit = float(np.abs(needed).mean()) or 1.0
         if costs is None:
-            spread = squared_norms(self._A[:, :-1]).mean()
-            self.alpha, self._mu = np.full(count, 1 / (spread + 1e-100)), np.ones(count)
-            self._s, self._xi = np.ones(count), np.zeros(count)
+            self._shortfall, self._infeasibility = needed.copy(), 2.0
+            self._z, self._s = np.full(needed.shape, guess), np.ones(needed.shape)
         else:
-            self.alpha, self._mu = costs / 2, costs / 2
-            self._s, self._xi = np.ones(count), np.full(count, 2.0)
-        self._infeasibility = 0.0 if self._is_soft else 2.0
+            self._shortfall, self._infeasibility = np.vstack([needed, 0 * costs]), 0.0
+            self._z = np.outer([*[_FIRST_SHARE / self._own] * self._own, 1 - _FIRST_SHARE], costs)
+            self._s = self._shortfall.max(axis=0) + self._unit - self._shortfall
 
     @property
-    def w(self) -> Array:
-        return self._theta[:-1]
-
-    @property
-    def b(self) -> float:
-        return float(self._theta[-1] - self.w @ self._centre)
+    def alpha(self) -> Array:
+        return self._z[: self._own]
 
     @property
     def objective(self) -> float:
-        return float(self.w @ self.w / 2 + (self.alpha + self._mu) @ self._xi)
+        design, theta = self._design, self.theta
+        loss = 0 if self._costs is None else self._costs @ self._s[-1]
+        return float(theta @ (design.curvature * theta / 2 + design.slope) + loss)
 
     @property
     def gap(self) -> float:
         """The relative gap that the iterate would have if it were feasible."""
-        products = self.alpha @ self._s + self._mu @ self._xi
-        return max(float(products / (self.objective + 1e-300)), self._infeasibility)
-
-    def _normal_matrix(self, weights: Array) -> Array:
-        """H + AᵀDA."""
-        A, width = self._A, len(self._theta)
-        if sparse.issparse(A):
-            matrix = (A.T @ (sparse.diags(weights) @ A)).toarray()
-        else:
-            roots, height = np.sqrt(weights), max(4 * width, _ENTRIES_AT_ONCE // width)
-            groups = 1 if A.size * width < 2e7 else 8
-            parts, step = np.zeros((groups, width, width)), -(-len(A) // groups)
-
-            def add(group: slice) -> None:
-                for start in range(group.start, group.stop, height):
-                    rows = slice(start, min(start + height, group.stop))
-                    scaled = A[rows] * roots[rows, np.newaxis]
-                    parts[group.start // step] += scaled.T @ scaled
-
-            for_slices(add, len(A), step)
-            matrix = parts.sum(axis=0)
-        matrix[np.diag_indices(width - 1)] += 1
-        return matrix
+        products = np.vdot(self._z, self._s)
+        return max(float(products / (abs(self.objective) + 1e-300)), self._infeasibility)
 
     def step(self) -> bool:
         """Take one step. Return False, with nothing changed, if rounding makes that impossible."""
-        A, alpha, mu, s, xi = self._A, self.alpha, self._mu, self._s, self._xi
-        s_ratio, xi_ratio = s / alpha, xi / mu
-        weights = 1 / (s_ratio + xi_ratio)
-        matrix = self._normal_matrix(weights)
-        matrix[np.diag_indices(len(matrix))] *= 1 + 1e-14  # Dependent columns leave it singular.
-        factor, failed = linalg.lapack.dpotrf(matrix)
+        design, z, s, own = self._design, self._z, self._s, self._own
+        weights, apply = _coupling(z / s)
+        matrix = design.normal(weights)
+        diagonal = np.einsum("ii->i", matrix)
+        diagonal += design.curvature + 1e-14 * diagonal  # Dependent columns leave it singular.
+        factor, failed = linalg.lapack.dpotrf(matrix.T, lower=1, overwrite_a=1, clean=0)
         if failed:
             return False
-        shortfall = 1 - A @ self._theta
+        gradient = design.curvature * self.theta + design.slope
 
-        def newton(new_s: Array | float, new_xi: Array | float) -> _Step:
-            """The step towards s + Δs = new_s − (s/α)Δα and ξ + Δξ = new_xi + (ξ/μ)Δα."""
-            g = shortfall + new_s - new_xi
-            rhs = (alpha + weights * g) @ A - np.append(self.w, 0)
-            d_theta = linalg.lapack.dpotrs(factor, rhs)[0]
-            d_alpha = weights * (g - A @ d_theta)
-            d_s, d_xi = new_s - s - s_ratio * d_alpha, new_xi - xi + xi_ratio * d_alpha
-            fastest = -min((d_alpha / alpha).min(), (d_s / s).min())
-            if self._is_soft:
-                fastest = max(fastest, (d_alpha / mu).max(), -(d_xi / xi).min())
-            return _Step(d_theta, d_alpha, d_s, d_xi, 1 / max(1, fastest / _TO_BOUNDARY))
+        def newton(g: Array) -> tuple[Array, Array, Array]:
+            """Δθ, AΔθ and Δz/z. For g = shortfall + s∘p, the step has Δs/s = p − 1 − Δz/z."""
+            rhs = design.transposed_times((z + apply(g))[:own]) - gradient
+            d_theta = linalg.lapack.dpotrs(factor, rhs, lower=1)[0]
+            moved = design.times(d_theta)
+            g[:own] -= moved
+            return d_theta, moved, apply(g) / z
 
-        _, d_alpha, d_s, d_xi, t = newton(0.0, 0.0)
-        products = alpha @ s + mu @ xi
-        predicted = (1 - t) * products + t * t * (d_alpha @ d_s - d_alpha @ d_xi)
-        tau = min(1, abs(predicted / products)) ** 3 * products / (len(s) * (1 + self._is_soft))
-        new_xi = (tau + d_alpha * d_xi) / mu if self._is_soft else 0.0
-        d_theta, d_alpha, d_s, d_xi, t = newton((tau - d_alpha * d_s) / alpha, new_xi)
-        if not (t > 1e-10 and np.abs(d_theta).max() < 1e100 and np.abs(d_alpha).max() < 1e110):
+        def longest(fastest_fall: float) -> float:
+            return 1 / max(1, fastest_fall / _TO_BOUNDARY)
+
+        _, _, z_rate = newton(self._shortfall.copy())
+        t = longest(max(-z_rate.min(), 1 + z_rate.max()))
+        products, second_order = z * s, z_rate * (1 + z_rate)
+        mean = products.mean()
+        predicted = 1 - t - t * t * np.vdot(products, second_order) / products.size / mean
+        p = min(1, abs(predicted)) ** 3 * mean / products + second_order
+        d_theta, moved, z_rate = newton(self._shortfall + s * p)
+        s_rate = p - 1 - z_rate
+        t = longest(-min(z_rate.min(), s_rate.min()))
+        z = z * (1 + t * z_rate)
+        if not (t > 1e-10 and np.abs(d_theta).max() < 1e100 and z.max() < 1e110):
             return False
-        self._theta, self.alpha, self._s = (
-            self._theta + t * d_theta,
-            alpha + t * d_alpha,
-            s + t * d_s,
-        )
-        if self._is_soft:
-            self._mu, self._xi = mu - t * d_alpha, xi + t * d_xi
+        self.theta, self._z, self._s = self.theta + t * d_theta, z, s * (1 + t * s_rate)
+        self._shortfall[:own] -= t * moved
         self._infeasibility *= 1 - t
         return True

@@ -6,11 +6,13 @@ the loss is linear there. Rows that turn out to cross are set apart too, and the
 Portnoy and Koenker (1997) use the same idea for quantile regression.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from svmqp.arithmetic.threads import own_threads
-from svmqp.arithmetic.types import Array
+from svmqp.arithmetic.types import Array, Matrix
 from svmqp.errors import InputError, TooLargeError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.classification import Classification
@@ -19,11 +21,24 @@ from svmqp.problems.solution import Solution
 from svmqp.solvers.base import Attempt, Solver, Stopped, shortfall
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.interior.barrier import Barrier
+from svmqp.solvers.interior.margins import Margins
 
 MOST_FEATURES = 3000
 _MOST_STEPS = 200
 _SAMPLE_GAP = 1e-2
 _CHECK_AT_GAP = 1e-3
+
+
+def _with_ones(X: Matrix, rows: Array, extra: Matrix | None) -> Matrix:
+    """These rows of X and the extra ones, with a column of ones."""
+    parts = [X if len(rows) == X.shape[0] else X[rows], *([] if extra is None else [extra])]
+    count = sum(part.shape[0] for part in parts)
+    if sparse.issparse(X):
+        return sparse.hstack([sparse.vstack(parts), np.ones((count, 1))], format="csr")
+    result = np.empty((count, X.shape[1] + 1))
+    np.concatenate(parts, out=result[:, :-1])
+    result[:, -1] = 1
+    return result
 
 
 class _Merged:
@@ -34,29 +49,30 @@ class _Merged:
     ) -> None:
         self.rows, self.scale, self.near, self.is_inside = rows, scale, near, is_inside
         self._problem, self._apart, far = problem, rows[near], rows[~near]
-        X, y, weights = problem.X[self._apart], problem.y[self._apart], problem.weights[self._apart]
-        kinds = 2 * (problem.y[far] > 0) + is_inside[~near]
-        totals = np.bincount(kinds, problem.weights[far], minlength=4)
-        shares = (problem.weights[far] / totals[kinds], (kinds, far))
-        self._shares = sparse.csr_matrix(shares, (4, problem.n_samples))[totals > 0]
+        y, weights = problem.y[self._apart], problem.weights[self._apart]
+        self._shares = means = None
         if len(far):
+            kinds = 2 * (problem.y[far] > 0) + is_inside[~near]
+            totals = np.bincount(kinds, problem.weights[far], minlength=4)
+            shares = (problem.weights[far] / totals[kinds], (kinds, far))
+            self._shares = sparse.csr_matrix(shares, (4, problem.n_samples))[totals > 0]
             means = self._shares @ problem.X
-            X = (
-                sparse.vstack([X, means], format="csr")
-                if sparse.issparse(X)
-                else np.vstack([X, means])
-            )
             y = np.append(y, np.array([-1.0, -1.0, 1.0, 1.0])[totals > 0])
             weights = np.append(weights, totals[totals > 0])
-        self.barrier = Barrier(
-            X, y, None if problem.is_hard_margin else problem.C * scale * weights
-        )
+        self._design = Margins(_with_ones(problem.X, self._apart, means), y)
+        if problem.is_hard_margin:
+            self.barrier = Barrier(self._design, None, 1 / (self._design.spread() + 1e-100))
+        else:
+            self.barrier = Barrier(self._design, problem.C * scale * weights)
         self.steps = 0
+
+    def hyperplane(self) -> tuple[Array, float]:
+        return self._design.hyperplane(self.barrier.theta)
 
     def alpha(self) -> Array:
         """A mean's α is shared among its rows, which keeps it feasible and keeps v."""
-        apart, merged = np.split(self.barrier.alpha, [len(self._apart)])
-        alpha = merged @ self._shares
+        apart, merged = np.split(self.barrier.alpha[0], [len(self._apart)])
+        alpha = merged @ self._shares if len(merged) else np.zeros(self._problem.n_samples)
         alpha[self._apart] = apart
         return alpha
 
@@ -82,12 +98,13 @@ class Interior(Solver):
         problem, stop = self.problem, None
         with own_threads(), np.errstate(all="ignore"):
             try:
-                self._converge(self._merged or self._begin(problem.counted, self.start), target)
+                guess = None if self.start is None else (self.start.w, self.start.b)
+                self._converge(self._merged or self._begin(problem.counted, guess), target)
             except Stopped as stopped:
                 stop = stopped.status
         assert self._merged is not None
-        barrier = self._merged.barrier
-        solution = Solution(problem, alpha=self._merged.alpha(), w=barrier.w, b=barrier.b)
+        w, b = self._merged.hyperplane()
+        solution = Solution(problem, alpha=self._merged.alpha(), w=w, b=b)
         words = stop.value if stop else "converged"
         return Attempt(solution, shortfall(solution), self.iterations, words, stop)
 
@@ -96,7 +113,7 @@ class Interior(Solver):
         scores = X[rows] @ w if len(rows) < X.shape[0] / 16 else (X @ w)[rows]
         return self.problem.y[rows] * (scores + b) - 1
 
-    def _begin(self, rows: Array, guess: Solution | Barrier | None) -> _Merged:
+    def _begin(self, rows: Array, guess: tuple[Any, float] | None) -> _Merged:
         problem, count = self.problem, len(rows)
         scale = problem.weights.sum() / problem.weights[rows].sum()
         # A sample of m rows finds the margins to about √(d/m), which sets how many rows are near.
@@ -105,11 +122,10 @@ class Interior(Solver):
             generator, y = np.random.default_rng(0), problem.y[rows]
             chosen = generator.random(count) < sampled / count
             chosen[[y.argmin(), y.argmax()]] = True
-            guess = self._converge(self._begin(rows[chosen], None), _SAMPLE_GAP).barrier
+            guess = self._converge(self._begin(rows[chosen], None), _SAMPLE_GAP).hyperplane()
         near, is_inside = np.ones(count, dtype=bool), np.zeros(count, dtype=bool)
         if guess is not None and sampled < count:
-            assert guess.w is not None
-            excess = self._excess(rows, guess.w, guess.b)
+            excess = self._excess(rows, *guess)
             distances = excess if problem.is_hard_margin else np.abs(excess)
             near[np.argpartition(distances, sampled)[sampled:]] = False
             is_inside = (excess < 0) & (not problem.is_hard_margin)
@@ -144,7 +160,7 @@ class Interior(Solver):
         if merged.near.all():
             return None
         problem, barrier = self.problem, merged.barrier
-        excess = self._excess(merged.rows, barrier.w, barrier.b)
+        excess = self._excess(merged.rows, *merged.hyperplane())
         crossing = np.where(merged.near, -np.inf, np.where(merged.is_inside, excess, -excess))
         crossed = np.flatnonzero(crossing > 0)
         if problem.is_hard_margin:
