@@ -64,14 +64,16 @@ class Barrier:
     def __init__(self, design: Design, costs: Array | None, guess: float = 1.0) -> None:
         self._design, self._costs, needed = design, costs, design.needed
         self.theta, self._own = np.zeros(len(design.curvature)), len(needed)
-        self._unit = float(np.abs(needed).mean()) or 1.0
+        self._z: Array
+        self._s: Array
         if costs is None:
             self._shortfall, self._infeasibility = needed.copy(), 2.0
             self._z, self._s = np.full(needed.shape, guess), np.ones(needed.shape)
         else:
             self._shortfall, self._infeasibility = np.vstack([needed, 0 * costs]), 0.0
             self._z = np.outer([*[_FIRST_SHARE / self._own] * self._own, 1 - _FIRST_SHARE], costs)
-            self._s = self._shortfall.max(axis=0) + self._unit - self._shortfall
+            room = np.abs(needed).mean() or 1.0
+            self._s = self._shortfall.max(axis=0) + room - self._shortfall
 
     @property
     def alpha(self) -> Array:
