@@ -17,19 +17,27 @@ if TYPE_CHECKING:
     from svmqp.files.loading import load_data
     from svmqp.formulations.dual import Dual
     from svmqp.formulations.hard_margin import HardMargin
-    from svmqp.formulations.hinge_loss import HingeLoss
+    from svmqp.formulations.loss_form import HingeLoss, LossForm
     from svmqp.formulations.qp import QP
     from svmqp.formulations.soft_margin import SoftMargin
-    from svmqp.kernels.functions import RBF, Linear, Polynomial, Precomputed
-    from svmqp.problems.classification import Classification
+    from svmqp.kernels.base import Precomputed
+    from svmqp.kernels.functions import RBF, Laplacian, Linear, Polynomial, Sigmoid
+    from svmqp.kernels.mercer import check_mercer, repair_kernel
+    from svmqp.kernels.objects import Spectrum, WeisfeilerLehman
+    from svmqp.problems.classification import Classification, NuClassification
+    from svmqp.problems.multiclass import Multiclass
     from svmqp.problems.record import Status
+    from svmqp.problems.regression import Regression
     from svmqp.problems.solution import Solution
     from svmqp.solvers.routes import solve
     from svmqp.studies.compare import compare
     from svmqp.studies.comparison import Comparison
+    from svmqp.studies.generalisation import leave_one_out_bounds
+    from svmqp.studies.losses import compare_losses
+    from svmqp.studies.reductions import one_vs_one, one_vs_rest
     from svmqp.studies.verify import verify
     from svmqp.verification.assessment import Verdict
-    from svmqp.verification.categories import Position, Support
+    from svmqp.verification.categories import Position, Support, TubePosition
     from svmqp.verification.certificate import Certificate
 
 __version__ = "0.1.0"
@@ -41,19 +49,27 @@ _HOMES = {
     "files.loading": ("load_data",),
     "formulations.dual": ("Dual",),
     "formulations.hard_margin": ("HardMargin",),
-    "formulations.hinge_loss": ("HingeLoss",),
+    "formulations.loss_form": ("HingeLoss", "LossForm"),
     "formulations.qp": ("QP",),
     "formulations.soft_margin": ("SoftMargin",),
-    "kernels.functions": ("RBF", "Linear", "Polynomial", "Precomputed"),
-    "problems.classification": ("Classification",),
+    "kernels.base": ("Precomputed",),
+    "kernels.functions": ("RBF", "Laplacian", "Linear", "Polynomial", "Sigmoid"),
+    "kernels.mercer": ("check_mercer", "repair_kernel"),
+    "kernels.objects": ("Spectrum", "WeisfeilerLehman"),
+    "problems.classification": ("Classification", "NuClassification"),
+    "problems.multiclass": ("Multiclass",),
     "problems.record": ("Status",),
+    "problems.regression": ("Regression",),
     "problems.solution": ("Solution",),
     "solvers.routes": ("solve",),
     "studies.compare": ("compare",),
     "studies.comparison": ("Comparison",),
+    "studies.generalisation": ("leave_one_out_bounds",),
+    "studies.losses": ("compare_losses",),
+    "studies.reductions": ("one_vs_one", "one_vs_rest"),
     "studies.verify": ("verify",),
     "verification.assessment": ("Verdict",),
-    "verification.categories": ("Position", "Support"),
+    "verification.categories": ("Position", "Support", "TubePosition"),
     "verification.certificate": ("Certificate",),
 }
 
@@ -69,18 +85,33 @@ __all__ = [
     "HardMargin",
     "HingeLoss",
     "InputError",
+    "Laplacian",
     "Linear",
+    "LossForm",
+    "Multiclass",
     "NotSeparableError",
+    "NuClassification",
     "Polynomial",
     "Position",
     "Precomputed",
+    "Regression",
+    "Sigmoid",
     "SoftMargin",
     "Solution",
+    "Spectrum",
     "Status",
     "Support",
+    "TubePosition",
     "Verdict",
+    "WeisfeilerLehman",
+    "check_mercer",
     "compare",
+    "compare_losses",
+    "leave_one_out_bounds",
     "load_data",
+    "one_vs_one",
+    "one_vs_rest",
+    "repair_kernel",
     "solve",
     "verify",
 ]

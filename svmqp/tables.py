@@ -1,4 +1,4 @@
-"""Results rendered as text, HTML or plain JSON data."""
+"""Results rendered as text, HTML, LaTeX or plain JSON data."""
 
 import dataclasses
 import html
@@ -30,10 +30,20 @@ def number(value: Any, digits: int = 9) -> str:
 
 def numbers(values: Any, digits: int = 6, most: int = 8) -> str:
     """The first few entries of a vector."""
+    if np.ndim(values) > 1:
+        return f"{' x '.join(map(str, np.shape(values)))}, starting {numbers(values[0], digits, 4)}"
     shown = [number(value, digits) for value in values[:most]]
     if len(values) > most:
         shown.append(f"... {len(values) - most} more")
     return f"({', '.join(shown)})"
+
+
+def latex(value: Any) -> str:
+    """A parameter as LaTeX."""
+    if isinstance(value, Fraction) and "/" in (text := number(value)):
+        return r"\tfrac{{{}}}{{{}}}".format(*text.split("/"))
+    mantissa, _, exponent = f"{float(value):.6g}".partition("e")
+    return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
 
 
 def plain(value: Any) -> Any:

@@ -51,7 +51,7 @@ REFUSALS = {
     "only the dual with the linear": lambda: svmqp.solve(KERNEL_PROBLEM, solver="coordinate"),
     "SCIPY cannot take": lambda: svmqp.solve(PROBLEM, solver="cvxpy:SCIPY"),
     "no solver 'NOPE' installed": lambda: svmqp.solve(PROBLEM, solver="cvxpy:nope"),
-    "no solver 'newton'": lambda: svmqp.solve(PROBLEM, solver="newton"),
+    "no solver 'simplex'": lambda: svmqp.solve(PROBLEM, solver="simplex"),
     "tol must be": lambda: svmqp.solve(PROBLEM, tol=0),
     "time_limit must be": lambda: svmqp.solve(PROBLEM, time_limit=-1),
     "same rows and labels": lambda: svmqp.solve(

@@ -10,7 +10,7 @@ from scipy import sparse
 import svmqp
 from svmqp.arithmetic.compensated import product
 from svmqp.arithmetic.inputs import checked
-from svmqp.kernels.gram import gram_of
+from svmqp.kernels.families import gram_of
 from svmqp.kernels.precise import enclose_precisely
 from svmqp.kernels.tiles import EXP2_SERIES
 

@@ -37,6 +37,16 @@ def split_sum(a: Array, b: Array | float) -> tuple[Array, Array]:
 two_sum = inlined(split_sum)
 
 
+def sum_of(low: Array, first: Array, *others: Array | float) -> tuple[Array, Array]:
+    """The entrywise sum of a small term and a few large ones that may cancel, and its error."""
+    result, sizes = first, np.abs(low)
+    for term in others:
+        result, lost = split_sum(result, term)
+        low, sizes = low + lost, sizes + np.abs(lost)
+    result = result + low
+    return result, 2 * UNIT * (np.abs(result) + (len(others) + 1) * sizes)
+
+
 @inlined
 def add_product(high: float, low: float, a: float, b: float) -> tuple[float, float]:
     """One step of Dot2: (high, low) + a·b."""
@@ -155,6 +165,7 @@ def product(
 
 def dot(a: Array, b: Array) -> Interval:
     """An interval around Σ aᵢbᵢ, which is a single point for Fractions."""
+    a, b = a.ravel(), b.ravel()
     if a.dtype == object:
         from svmqp.arithmetic import rational
 

@@ -167,3 +167,33 @@ def checked_vector(data: Any, name: str, length: int, per: str = "row") -> Numbe
             f"{name} needs one entry per {per}, {length} in all, but its shape is {shape}."
         )
     return Numbers(result.values.ravel(), None if result.given is None else result.given.ravel())
+
+
+def checked_array(data: Any, name: str, shape: tuple[int, ...], per: str) -> Numbers:
+    """A vector or matrix of a known shape."""
+    if len(shape) < 2:
+        return checked_vector(data, name, math.prod(shape), per)
+    result = checked(dense(data), name)
+    if result.values.shape != shape:
+        raise InputError(f"{name} needs the shape {shape}, but it has {result.values.shape}.")
+    return result
+
+
+def checked_points(X: Any, name: str = "X") -> Numbers:
+    """A matrix with one row per point. Sparse data that are small or full are made dense."""
+    data = checked(X, name)
+    shape = data.values.shape
+    if shape and shape[0] == 0:
+        raise InputError(f"{name} has no rows.")
+    if len(shape) != 2:
+        raise InputError(
+            f"{name} must have one row per point and one column per feature, but its shape is "
+            f"{shape}. Write one feature as [[1], [2]], and one point as [[1, 2]]."
+        )
+    if shape[1] == 0:
+        raise InputError(f"{name} has no columns (features).")
+    if sparse.issparse(data.values) and math.prod(shape) <= max(20_000, 10 * data.values.nnz):
+        values = data.values.toarray()
+        values.flags.writeable = False
+        return Numbers(values)
+    return data

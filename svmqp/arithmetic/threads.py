@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,7 @@ import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded before the c
 from threadpoolctl import ThreadpoolController
 
 _MOST_THREADS = 8  # Each tile needs the GIL briefly, so more threads would only queue for it.
+_is_shared_out = ContextVar("is_shared_out", default=False)
 
 
 class _Threads:
@@ -64,13 +66,18 @@ def for_slices(work: Callable[[slice], None], length: int, step: int) -> None:
     abandoned = False
 
     def drain() -> None:
-        for start in starts:
-            if abandoned:
-                return
-            work(slice(start, min(start + step, length)))
+        token = _is_shared_out.set(True)
+        try:
+            for start in starts:
+                if abandoned:
+                    return
+                work(slice(start, min(start + step, length)))
+        finally:
+            _is_shared_out.reset(token)
 
-    if length <= step:
-        drain()
+    if length <= step or _is_shared_out.get():  # Helpers that wait for helpers could deadlock.
+        for start in starts:
+            work(slice(start, min(start + step, length)))
         return
     with own_threads() as count:
         helpers = [_threads().pool.submit(drain) for _ in range(count - 1)]

@@ -20,6 +20,13 @@ def _three_points() -> Dataset:
     return Dataset(np.array([[3.0, 3], [4, 3], [1, 1]]), np.array([1, 1, -1]))
 
 
+def _diabetes() -> Dataset:
+    from sklearn.datasets import load_diabetes
+
+    bunch = load_diabetes(scaled=False)
+    return Dataset(bunch.data, bunch.target, tuple(bunch.feature_names))
+
+
 def _moons() -> Dataset:
     from sklearn.datasets import make_moons
 
@@ -28,6 +35,8 @@ def _moons() -> Dataset:
 
 EXAMPLES: dict[str, Callable[[], Dataset]] = {
     "breast-cancer": lambda: _shipped("breast_cancer"),
+    "diabetes": _diabetes,
+    "digits": lambda: _shipped("digits"),
     "iris": lambda: _shipped("iris"),
     "moons": _moons,
     "three-points": _three_points,
@@ -39,5 +48,5 @@ def without_first_class(data: Dataset) -> Dataset:
     """Two of an example's three classes."""
     first = data.y[0].item()
     kept = data.y != first
-    note = f"The class {first!r} is left out. Name a positive class to set it against all others."
+    note = f"The class {first!r} is left out. Keep it with --multiclass or --positive."
     return data._noting(note, X=data.X[kept], y=data.y[kept])

@@ -1,4 +1,4 @@
-"""`load_data`: a file or a built-in example, ready for `Classification`."""
+"""`load_data`: a file or a built-in example, ready for a problem."""
 
 import gzip
 import os
@@ -41,15 +41,18 @@ def load_data(
     label: str | int | None = None,
     positive: Any = None,
     standardize: bool = False,
+    all_classes: bool = False,
 ) -> Dataset:
     """Read a CSV or LIBSVM-format file (perhaps gzipped), or a built-in example.
 
     Args:
-        source: a path, or "breast-cancer", "iris", "moons", "three-points" or "wine".
+        source: a path, or "breast-cancer", "diabetes", "digits", "iris", "moons",
+            "three-points" or "wine".
         label: the CSV column with the labels, by name or by number from 1. By default it is the
             one named label, class or target, or a first column named y, or else the last.
         positive: the class or classes to label +1. All others become −1.
         standardize: whether to give each feature mean 0 and variance 1.
+        all_classes: whether "iris" and "wine" keep their first class. By default they have two.
     """
     path = Path(source)
     example = None if path.is_file() else EXAMPLES.get(str(source).lower().replace("_", "-"))
@@ -59,7 +62,7 @@ def load_data(
         data = example() if example else _read_file(path, label)
         if positive is not None:
             data = with_positive(data, positive)
-        elif example and len(set(data.y)) > 2:
+        elif example and len(set(data.y)) == 3 and not all_classes:
             data = without_first_class(data)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None

@@ -1,6 +1,7 @@
 """What every formulation offers."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from svmqp.arithmetic.inputs import checked_vector
 from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError, TooLargeError
+from svmqp.formulations.layout import Layout
+from svmqp.formulations.notation import Notation
 from svmqp.formulations.qp import QP
-from svmqp.kernels.functions import latex
-from svmqp.problems.classification import Classification
+from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 
 if TYPE_CHECKING:
@@ -26,17 +28,27 @@ class Formulation(ABC):
 
     name: ClassVar[str]
 
-    def __init__(self, problem: Classification) -> None:
-        if not isinstance(problem, Classification):
+    def __init__(self, problem: Problem) -> None:
+        if not isinstance(problem, Problem):
             raise InputError(
-                f"{type(self).__name__} needs a Classification, not {type(problem).__name__}."
+                f"{type(self).__name__} needs a problem such as Classification, not "
+                f"{type(problem).__name__}."
             )
         self.problem = problem
 
-    @property
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.problem)
+
     @abstractmethod
+    def _blocks(self) -> tuple[dict[str, int], dict[str, int]]:
+        """The lengths of the QP's blocks of variables and of constraints. Some may be 0."""
+
+    @property
     def size(self) -> tuple[int, int]:
         """The numbers of variables and of constraints in the QP."""
+        variables, constraints = self._blocks()
+        return sum(variables.values()), sum(constraints.values())
 
     @property
     @abstractmethod
@@ -69,14 +81,14 @@ class Formulation(ABC):
         """The reverse of `from_qp`, for a warm start."""
 
     @abstractmethod
-    def _latex_lines(self) -> list[str]: ...
+    def _latex_lines(self, notation: Notation) -> list[str]: ...
 
     def to_latex(self) -> str:
         """The problem as LaTeX, for use in math mode."""
-        lines = self._latex_lines()
-        if not self.problem.is_linear:
-            kernel = self.problem.kernel.to_latex()
-            lines.append(rf"\text{{where}} \quad & k(x, z) = \phi(x)^\top \phi(z) = {kernel}")
+        notation = Notation(self.problem)
+        lines = self._latex_lines(notation)
+        for at, text in enumerate(notation.definitions(is_dual=self.name == "dual")):
+            lines.append((r"\text{where} \quad & " if at == 0 else "& ") + text)
         return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
 
     def _repr_latex_(self) -> str:
@@ -85,18 +97,12 @@ class Formulation(ABC):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.problem!r})"
 
-    @property
-    def _is_weighted(self) -> bool:
-        return bool((self.problem.weights != 1).any())
-
-    def _latex_range(self, *, with_C: bool = True) -> str:
-        """The closing line: the range of i, and the value of C."""
-        problem = self.problem
-        line = rf"& i = 1, \dots, n, \quad n = {problem.n_samples}"
-        if problem.is_hard_margin or not with_C:
-            return line
-        weighted = r", \quad C_i = C \cdot \text{weight}_i" if self._is_weighted else ""
-        return rf"{line}, \quad C = {latex(problem._exact_C)}{weighted}"
+    def _check_quadratic(self) -> None:
+        if not self.problem._loss.is_quadratic:
+            raise InputError(
+                f"The {self.problem.loss} loss is not a quadratic program, so OSQP cannot take it. "
+                'Use to_cvxpy(), solver="cvxpy:CLARABEL" or solver="newton".'
+            )
 
     def _check_size(self) -> None:
         if self._entries > MOST_ENTRIES:
@@ -106,8 +112,8 @@ class Formulation(ABC):
             raise TooLargeError(
                 f"The {self.name} problem is too large to write down: {self._entries:,} matrix "
                 f"entries would take about {needed:.1f} GB to solve, and the memory limit is "
-                f"{MOST_ENTRIES:,} entries ({limit:g} GB). SMO never stores the matrix: use "
-                'solver="smo" or solver="auto" on the problem.'
+                f"{MOST_ENTRIES:,} entries ({limit:g} GB). SMO and the other bundled solvers never "
+                'store the matrix: use solver="smo" or solver="auto" on the problem.'
             )
 
     def _checked_point(self, x: Any, y: Any) -> tuple[Array, Array | None]:

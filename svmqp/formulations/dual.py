@@ -1,13 +1,16 @@
-"""The dual, of both the hard and the soft margin."""
+"""The dual of every problem."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array
+from svmqp.arithmetic.types import Array, Matrix
 from svmqp.formulations.base import Formulation, solved_value
+from svmqp.formulations.notation import Notation
 from svmqp.formulations.qp import QP, named_slices
+from svmqp.problems.classification import NuClassification
+from svmqp.problems.problem import Intercept
 from svmqp.problems.solution import Solution
 
 if TYPE_CHECKING:
@@ -17,85 +20,135 @@ if TYPE_CHECKING:
 class Dual(Formulation):
     """max Σαᵢ − ½αᵀQα subject to Σαᵢyᵢ = 0 and 0 ≤ αᵢ ≤ Cᵢ, with Qᵢⱼ = yᵢyⱼk(xᵢ, xⱼ).
 
-    The QP minimises the negative. The multiplier of the equality is b.
+    The QP minimises the negative. The multiplier of the equality is b, and only a free b has one.
+    Other problems change the linear term and the box. ν-SVC adds Σα = ν, and Crammer–Singer limits
+    the sum of each row's α.
     """
 
     name = "dual"
 
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.problem.n_samples, self.problem.n_samples + 1
+    def _blocks(self) -> tuple[dict[str, int], dict[str, int]]:
+        problem, layout = self.problem, self._layout
+        return {"alpha": layout.count}, {
+            "balance": layout.outputs * (problem.intercept is Intercept.FREE),
+            "nu": int(isinstance(problem, NuClassification)),
+            "shared": problem.n_samples * problem._shares_slack,
+            "box": layout.count,
+        }
 
     @property
     def _entries(self) -> int:
-        return self.problem.n_samples**2
+        return self._layout.count**2
 
     @property
     def _factoring_cost(self) -> float:
-        return self.problem.n_samples**3 / 3
+        return self._layout.count**3 / 3
 
     def _signed_gram(self) -> Array:
-        y, rows = self.problem.y, np.arange(self.problem.n_samples)
-        Q = self.problem.gram.square(rows)
+        """Q, in which a penalised intercept adds s² to the kernel."""
+        directions = self._layout.directions.toarray()
+        Q = self.problem.gram.square(self._layout.rows)
         Q += Q.T  # Exact symmetry, whatever order the sums were taken in.
-        Q *= y / 2
-        Q *= y[:, np.newaxis]
+        Q += 2 * self.problem._bias_variance
+        Q *= directions / 2 @ directions.T
         return Q
 
+    def _box(self) -> tuple[Array, Array]:
+        problem = self.problem
+        lowest, highest = problem._loss.box(self._layout.pack(problem._piece_costs))
+        return lowest, np.full(len(lowest), np.inf) if problem._shares_slack else highest
+
     def to_qp(self) -> QP:
+        self._check_quadratic()
         self._check_size()
-        problem, count = self.problem, self.problem.n_samples
+        problem, layout, (variables, constraints) = self.problem, self._layout, self._blocks()
+        Q, nu = self._signed_gram(), getattr(problem, "nu", 0.0)
+        if (ridge := problem._loss.ridge(problem.costs)) is not None:
+            Q[np.diag_indices(len(Q))] += ridge
+        blocks: dict[str, tuple[Matrix, Any, Any]] = {
+            "balance": (layout.directions.T, 0.0, 0.0),
+            "nu": (np.ones((1, layout.count)), nu, nu),
+            "shared": (layout.sharing.T, -np.inf, problem.costs),
+            "box": (sparse.eye(layout.count), *self._box()),
+        }
+        present = [blocks[name] for name, size in constraints.items() if size]
+        lower, upper = (
+            np.concatenate([np.broadcast_to(block[end], block[0].shape[0]) for block in present])
+            for end in (1, 2)
+        )
         return QP(
-            P=sparse.csc_matrix(self._signed_gram()),
-            q=-np.ones(count),
-            A=sparse.csc_matrix(sparse.vstack([problem.y[np.newaxis], sparse.eye(count)])),
-            l=np.zeros(count + 1),
-            u=np.append(0.0, problem.costs),
-            variables=named_slices(alpha=count),
-            constraints=named_slices(balance=1, box=count),
+            P=sparse.csc_matrix(Q),
+            q=0 - layout.pack(problem._needed),
+            A=sparse.csc_matrix(sparse.vstack([block[0] for block in present])),
+            l=lower,
+            u=upper,
+            variables=named_slices(**variables),
+            constraints=named_slices(**constraints),
         )
 
     def from_qp(self, x: Any, y: Any = None) -> Solution:
         x, y = self._checked_point(x, y)
-        return Solution(self.problem, alpha=x, b=None if y is None else y[0])
+        intercepts = self._blocks()[1]["balance"]
+        b = y[:intercepts] if y is not None and intercepts else None
+        return Solution(self.problem, alpha=self._layout.unpack(x), b=b)
 
     def _to_qp_point(self, solution: Solution) -> tuple[Array, Array]:
-        return solution.alpha, np.append(solution.b, 1 - solution.margins)
+        problem, layout, excess = self.problem, self._layout, solution._excess()[0]
+        if problem._shares_slack or problem._loss.is_smooth:
+            excess = (excess.T + solution.xi).T
+        parts = solution.b, -solution.rho, solution.xi, -layout.pack(excess)
+        sizes = self._blocks()[1].values()
+        y = [np.ravel(part)[:size] for part, size in zip(parts, sizes, strict=True)]
+        return layout.pack(solution.alpha), np.concatenate(y)
+
+    def _cvxpy_reward(self, alpha: Any) -> Any:
+        import cvxpy as cp
+
+        problem, needed = self.problem, self._layout.pack(self.problem._needed)
+        if not problem._loss.is_quadratic:
+            costs = problem.costs[problem.counted]
+            shares = alpha[problem.counted] / costs
+            return costs @ (cp.entr(shares) + cp.entr(1 - shares))
+        reward = cp.sum(alpha) if (needed == 1).all() else needed @ alpha
+        if (ridge := problem._loss.ridge(problem.costs)) is not None:
+            reward -= cp.sum_squares(cp.multiply(np.sqrt(ridge), alpha)) / 2
+        return reward
 
     def to_cvxpy(self) -> "cvxpy.Problem":
         import cvxpy as cp
 
         self._check_size()
-        problem = self.problem
-        alpha = cp.Variable(problem.n_samples, name="alpha")
+        problem, layout = self.problem, self._layout
+        alpha = cp.Variable(layout.count, name="alpha")
+        sums = layout.directions.T @ alpha  # Σαᵢyᵢ, or the like for each class
         if problem.is_linear:
-            norm_squared = cp.sum_squares(problem.X.T @ cp.multiply(alpha, problem.y))
+            points = problem.X[layout.rows].T
+            columns = layout.directions.toarray().T
+            norm_squared = sum(cp.sum_squares(points @ cp.multiply(alpha, u)) for u in columns)
+            if problem._bias_variance:
+                norm_squared += problem._bias_variance * cp.sum_squares(sums)
         else:
             # The kernel has been checked already. cvxpy's own test fails on rounding alone.
             norm_squared = cp.quad_form(alpha, cp.psd_wrap(self._signed_gram()))
-        constraints = [problem.y @ alpha == 0, alpha >= 0]
-        if not problem.is_hard_margin:
-            constraints.append(alpha <= problem.costs)
-        elif not problem.weights.all():
-            constraints.append(alpha[np.flatnonzero(problem.weights == 0)] <= 0)
-        return cp.Problem(cp.Maximize(cp.sum(alpha) - norm_squared / 2), constraints)
+        constraints = [sums == 0] * (problem.intercept is Intercept.FREE)
+        if isinstance(problem, NuClassification):
+            constraints.append(cp.sum(alpha) == problem.nu)
+        if problem._shares_slack:
+            constraints.append(layout.sharing.T @ alpha <= problem.costs)
+        for sign, bound in zip((-1, 1), self._box(), strict=True):
+            if len(rows := np.flatnonzero(np.isfinite(bound))):
+                some = alpha if len(rows) == len(bound) else alpha[rows]
+                constraints.append(some <= bound[rows] if sign > 0 else some >= 0)
+        return cp.Problem(cp.Maximize(self._cvxpy_reward(alpha) - norm_squared / 2), constraints)
 
     def from_cvxpy(self, solved: "cvxpy.Problem") -> Solution:
-        alpha = solved_value(solved, "alpha")
-        return Solution(self.problem, alpha=alpha, b=solved.constraints[0].dual_value)
+        alpha = self._layout.unpack(solved_value(solved, "alpha"))
+        b = solved.constraints[0].dual_value if self.problem.intercept is Intercept.FREE else None
+        return Solution(self.problem, alpha=alpha, b=b)
 
-    def _latex_lines(self) -> list[str]:
-        problem = self.problem
-        kernel = r"x_i^\top x_j" if problem.is_linear else "k(x_i, x_j)"
-        if not problem.is_hard_margin:
-            box = r"0 \le \alpha_i \le " + ("C_i" if self._is_weighted else "C")
-        elif problem.weights.all():
-            box = r"\alpha_i \ge 0"
-        else:
-            box = r"\alpha_i \ge 0, \quad \alpha_i = 0 \text{ wherever } \text{weight}_i = 0"
+    def _latex_lines(self, notation: Notation) -> list[str]:
         return [
-            r"\max_{\alpha} \quad & \sum_{i=1}^{n} \alpha_i - \tfrac{1}{2} \sum_{i=1}^{n} "
-            rf"\sum_{{j=1}}^{{n}} \alpha_i \alpha_j y_i y_j \, {kernel}",
-            rf"\text{{subject to}} \quad & \sum_{{i=1}}^{{n}} \alpha_i y_i = 0, \quad {box}",
-            self._latex_range(),
+            rf"\max_{{\alpha}} \quad & {notation.dual_objective()}",
+            rf"\text{{subject to}} \quad & {notation.dual_constraints()}",
+            f"& {notation.values()}",
         ]

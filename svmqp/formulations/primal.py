@@ -1,115 +1,171 @@
 """What the primal formulations share: explicit features, margins, and the way back to w."""
 
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from svmqp.arithmetic.types import Array, Matrix
-from svmqp.formulations.base import Formulation
+from svmqp.formulations.base import Formulation, solved_value
 from svmqp.formulations.qp import QP, named_slices
-from svmqp.kernels.matrices import Factor, factor
+from svmqp.problems.classification import NuClassification
+from svmqp.problems.problem import Intercept
+from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
 
 
+class Model(NamedTuple):
+    """In cvxpy: every piece wants margins ≥ needed, and `penalty` is the rest of the objective."""
+
+    margins: Any
+    needed: Any
+    penalty: Any
+
+
 class Primal(Formulation):
-    """The variables are w, b and, if C is finite, ξ. The objective is `_scale` times ours."""
+    """The variables are w, b, ρ and ξ, where there are any. The objective is `_scale` times ours.
+
+    With several classes, w lists one class after another.
+    """
 
     @property
     def _scale(self) -> float:
         return 1.0
 
     @property
-    def _slacks(self) -> int:
-        return 0 if self.problem.is_hard_margin else self.problem.n_samples
-
-    @cached_property
-    def _factor(self) -> Factor:
-        self._check_size()
-        rows = np.arange(self.problem.n_samples)
-        return factor(self.problem.gram.square(rows))
-
-    @property
     def features(self) -> Matrix:
         """Row i stands for φ(xᵢ): X itself for the linear kernel, otherwise L with K = LLᵀ."""
-        return self.problem.X if self.problem.is_linear else self._factor.L
+        if self.problem.is_linear:
+            return self.problem.X
+        self._check_size()
+        return self.problem._factor.L
 
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.features.shape[1] + 1 + self._slacks, self.problem.n_samples + self._slacks
+    def _blocks(self) -> tuple[dict[str, int], dict[str, int]]:
+        problem, layout = self.problem, self._layout
+        variables = {
+            "w": layout.outputs * self.features.shape[1],
+            "b": layout.outputs * (problem.intercept is not Intercept.ABSENT),
+            "rho": int(isinstance(problem, NuClassification)),
+            "xi": layout.slacks,
+        }
+        constraints = {
+            "margin": layout.count,
+            "slack": layout.slacks * (not problem._loss.is_smooth),
+        }
+        return variables, constraints
 
     @property
     def _entries(self) -> int:
-        problem = self.problem
+        problem, layout = self.problem, self._layout
+        copies = layout.count // problem.n_samples * min(2, layout.outputs)
         if not problem.is_linear:
-            return problem.n_samples**2
-        return int(problem.X.size) + problem.n_features + 3 * problem.n_samples
+            return copies * problem.n_samples**2
+        return copies * (int(problem.X.size) + problem.n_features) + 3 * layout.count
 
     @property
     def _factoring_cost(self) -> float:
-        rows, columns = self.problem.n_samples, self.features.shape[1]
+        rows, columns = self._layout.count, self._blocks()[0]["w"]
         return float(rows * columns * min(rows, columns))
 
     def to_qp(self) -> QP:
-        #   x = (w, b, ξ)     margin:  1 ≤ yᵢ(w·φᵢ + b) + ξᵢ     slack:  0 ≤ ξᵢ
+        #   margin:  needed ≤ direction·(wφ + b) − ρ + ξ     slack:  0 ≤ ξ
+        self._check_quadratic()
         self._check_size()
-        problem, slacks, width = self.problem, self._slacks, self.features.shape[1]
-        signed = sparse.diags(problem.y) @ sparse.csr_matrix(self.features)
-        A = sparse.hstack([signed, problem.y[:, np.newaxis]])
-        lower = np.append(np.ones(problem.n_samples), np.zeros(slacks))
-        variables, constraints = {"w": width, "b": 1}, {"margin": problem.n_samples}
-        if slacks:
-            A = sparse.bmat([[A, sparse.eye(slacks)], [None, sparse.eye(slacks)]])
-            variables["xi"] = constraints["slack"] = slacks
-        else:
+        problem, layout, (variables, constraints) = self.problem, self._layout, self._blocks()
+        points, directions = sparse.csr_matrix(self.features)[layout.rows], layout.directions
+        columns = [sparse.diags(column) @ points for column in directions.toarray().T]
+        columns += [directions[:, : variables["b"]], -np.ones((layout.count, variables["rho"]))]
+        A = sparse.hstack([*columns, layout.sharing] if layout.slacks else columns)
+        if bounded := constraints["slack"]:
+            A = sparse.vstack([A, sparse.eye(bounded, A.shape[1], A.shape[1] - bounded)])
+        lower = np.append(layout.pack(problem._needed), np.zeros(bounded))
+        if problem.is_hard_margin:
             lower[problem.weights == 0] = -np.inf
+        costs, variance = layout.pack_slacks(problem._slack_costs()), problem._bias_variance
+        squares, linear = (2 * costs, 0 * costs) if problem._loss.is_smooth else (0 * costs, costs)
+        others = [variables[name] for name in ("w", "b", "rho")]
+        squares = np.append(np.repeat([1, 1 / variance if variance else 0, 0], others), squares)
+        linear = np.append(np.repeat([0, 0, -getattr(problem, "nu", 0)], others), linear)
         return QP(
-            P=sparse.csc_matrix(sparse.diags(np.repeat([self._scale, 0], [width, 1 + slacks]))),
-            q=np.append(np.zeros(width + 1), self._scale * problem.costs[:slacks]),
+            P=sparse.csc_matrix(sparse.diags(self._scale * squares)),
+            q=self._scale * linear,
             A=sparse.csc_matrix(A),
             l=lower,
-            u=np.full(len(lower), np.inf),
+            u=lower.copy() if problem._loss.is_two_sided else np.full(len(lower), np.inf),
             variables=named_slices(**variables),
             constraints=named_slices(**constraints),
         )
 
     def from_qp(self, x: Any, y: Any = None) -> Solution:
         x, y = self._checked_point(x, y)
-        w, (b,), xi = np.split(x, np.cumsum([self.features.shape[1], 1]))
-        # Both blocks are lower bounds, so their multipliers are −α and −μ.
-        alpha, mu = (None, None) if y is None else np.split(-y / self._scale, [len(self.problem.y)])
-        if not self._slacks:
-            return self._solution(w, b, alpha=alpha)
-        return self._solution(w, b, xi=xi, alpha=alpha, mu=mu)
+        variables, constraints = (named_slices(**block) for block in self._blocks())
+        parts = {name: x[span] for name, span in variables.items()}
+        if y is not None:  # Both blocks are lower bounds, so their multipliers are −α and −μ.
+            names = {"margin": "alpha", "slack": "mu"}
+            parts |= {names[name]: -y[span] / self._scale for name, span in constraints.items()}
+        return self._solution(parts)
 
     def _to_qp_point(self, solution: Solution) -> tuple[Array, Array]:
-        w = solution.w if self.problem.is_linear else self.features.T @ solution.coefficients
-        x = np.concatenate([w, [solution.b], solution.xi[: self._slacks]])
-        mu = solution.mu
-        return x, -self._scale * np.append(solution.alpha, np.zeros(0) if mu is None else mu)
+        layout, (variables, _), mu = self._layout, self._blocks(), solution.mu
+        w = (
+            solution._normal.values
+            if self.problem.is_linear
+            else solution.coefficients.T @ self.features
+        )
+        parts = w, solution.b, solution.rho, layout.pack_slacks(solution.xi)
+        x = [np.ravel(part)[:size] for part, size in zip(parts, variables.values(), strict=True)]
+        y = np.append(layout.pack(solution.alpha), [] if mu is None else layout.pack_slacks(mu))
+        return np.concatenate(x), -self._scale * y
 
-    def _cvxpy_margins(self) -> tuple[Any, Any]:
-        """The variable w, and the margins yᵢ(w·φᵢ + b)."""
+    def _cvxpy_model(self) -> Model:
         import cvxpy as cp
 
         self._check_size()
-        w, b = cp.Variable(self.features.shape[1], name="w"), cp.Variable(name="b")
-        return w, cp.multiply(self.problem.y, self.features @ w + b)
+        problem, layout, outputs = self.problem, self._layout, self.problem._outputs
+        w = cp.Variable((*outputs, self.features.shape[1]), name="w")
+        values, penalty = self.features @ w.T, cp.sum_squares(w) / 2
+        if problem.intercept is not Intercept.ABSENT:
+            b = cp.Variable(outputs, name="b")
+            values += cp.outer(np.ones(problem.n_samples), b) if outputs else b
+            if problem.intercept is Intercept.PENALISED:
+                penalty += cp.sum_squares(b / problem.intercept_scaling) / 2
+        if outputs:
+            return Model(
+                values[layout.rows, problem.y[layout.rows]] - values[layout.index], 1, penalty
+            )
+        if isinstance(problem, Regression):
+            return Model(
+                cp.hstack([values - problem.y, problem.y - values]), -problem.epsilon, penalty
+            )
+        if isinstance(problem, NuClassification):
+            rho = cp.Variable(name="rho")
+            return Model(cp.multiply(problem.y, values), rho, penalty - problem.nu * rho)
+        return Model(cp.multiply(problem.y, values), 1, penalty)
 
-    def _solution(self, w: Array, b: Any, **parts: Array | None) -> Solution:
-        problem, alpha = self.problem, parts.get("alpha")
-        if problem.is_linear:
-            normal = {"w": w}
-        else:
-            near = np.zeros(problem.n_samples) if alpha is None else alpha * problem.y
-            normal = {"coefficients": self._factor.coefficients(w, near)}
-        ignored, xi = problem.weights == 0, parts.get("xi")
-        if xi is not None and ignored.any():  # A slack that costs nothing is left anywhere.
-            parts["xi"] = np.where(ignored, Solution(problem, b=b, **normal).xi, xi)
-        return Solution(problem, b=b, **normal, **parts)
+    def _cvxpy_loss(self, weights: Array, xi: Any) -> Any:
+        """Σ weight·loss(ξ), for ξ that the hinges have already kept from going negative."""
+        import cvxpy as cp
 
-    @property
-    def _latex_margin(self) -> str:
-        point = "x_i" if self.problem.is_linear else r"\phi(x_i)"
-        return rf"y_i (w^\top {point} + b)"
+        if not self.problem._loss.is_quadratic:
+            return weights @ cp.logistic(xi - 1)
+        if self.problem._loss.is_smooth:
+            return cp.sum_squares(cp.multiply(np.sqrt(weights), xi))
+        return weights @ xi
+
+    def _solved_parts(self, solved: Any, *names: str) -> dict[str, Array]:
+        present = self._blocks()[0]
+        return {name: solved_value(solved, name) for name in names if present[name]}
+
+    def _solution(self, vectors: dict[str, Array]) -> Solution:
+        """The answer from vectors in this formulation's order."""
+        problem, layout = self.problem, self._layout
+        unpack = {"alpha": layout.unpack, "xi": layout.unpack_slacks, "mu": layout.unpack_slacks}
+        parts = {name: unpack.get(name, np.asarray)(vector) for name, vector in vectors.items()}
+        parts["w"] = parts["w"].reshape(*problem._outputs, -1)
+        if not problem.is_linear:
+            near = problem._coefficients(parts.get("alpha", np.zeros(problem._piece_costs.shape)))
+            parts["coefficients"] = problem._factor.coefficients(parts.pop("w").T, near)
+        if "xi" in parts and not problem.weights.all():  # A slack that costs nothing is anywhere.
+            least = Solution(problem, **{name: parts[name] for name in parts.keys() - unpack}).xi
+            parts["xi"] = np.where(problem._slack_costs() == 0, least, parts["xi"])
+        return Solution(problem, **parts)

@@ -10,7 +10,8 @@ from svmqp.tables import Printable, Table, plain
 
 
 def named_slices(**lengths: int) -> dict[str, slice]:
-    """Consecutive slices of these lengths."""
+    """Consecutive slices of these lengths, leaving out the empty ones."""
+    lengths = {name: length for name, length in lengths.items() if length}
     ends = accumulate(lengths.values())
     return {name: slice(end - lengths[name], end) for name, end in zip(lengths, ends, strict=True)}
 

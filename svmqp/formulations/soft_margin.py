@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from svmqp.formulations.base import solved_value
+from svmqp.formulations.notation import Notation
 from svmqp.formulations.primal import Primal
 from svmqp.problems.solution import Solution
 
@@ -13,49 +13,44 @@ if TYPE_CHECKING:
 
 
 class SoftMargin(Primal):
-    """min ½‖w‖² + ΣCᵢξᵢ subject to mᵢ ≥ 1 − ξᵢ and ξᵢ ≥ 0. At C = ∞ the slacks vanish."""
+    """min ½‖w‖² + ΣCᵢξᵢ subject to mᵢ ≥ 1 − ξᵢ and ξᵢ ≥ 0. At C = ∞ the slacks vanish.
+
+    For any other problem it is likewise the primal with its slacks as variables.
+    """
 
     name = "soft margin"
 
     def to_cvxpy(self) -> "cvxpy.Problem":
         import cvxpy as cp
 
-        problem = self.problem
-        w, margins = self._cvxpy_margins()
+        problem, layout, loss = self.problem, self._layout, self.problem._loss
+        margins, needed, penalty = self._cvxpy_model()
         if problem.is_hard_margin:
             counted = margins if problem.weights.all() else margins[problem.counted]
-            return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2), [counted >= 1])
-        xi = cp.Variable(problem.n_samples, name="xi")
-        objective = cp.sum_squares(w) / 2 + problem.costs @ xi
-        return cp.Problem(cp.Minimize(objective), [margins >= 1 - xi, xi >= 0])
+            return cp.Problem(cp.Minimize(penalty), [counted >= 1])
+        xi = cp.Variable(layout.slacks, name="xi")
+        eased = needed - (xi[layout.rows] if problem._shares_slack else xi)
+        constraints = [eased == margins if loss.is_two_sided else margins >= eased]
+        constraints += [] if loss.is_smooth else [xi >= 0]
+        objective = penalty + self._cvxpy_loss(layout.pack_slacks(problem._slack_costs()), xi)
+        return cp.Problem(cp.Minimize(objective), constraints)
 
     def from_cvxpy(self, solved: "cvxpy.Problem") -> Solution:
-        problem = self.problem
-        w, b = solved_value(solved, "w"), solved_value(solved, "b")
-        multipliers = [constraint.dual_value for constraint in solved.constraints]
-        if not problem.is_hard_margin:
-            xi = solved_value(solved, "xi")
-            return self._solution(w, b, xi=xi, alpha=multipliers[0], mu=multipliers[1])
-        if multipliers[0] is None:
-            return self._solution(w, b)
-        alpha = np.zeros(problem.n_samples)
-        alpha[problem.counted] = multipliers[0]
-        return self._solution(w, b, alpha=alpha)
+        problem, parts = self.problem, self._solved_parts(solved, "w", "b", "rho", "xi")
+        for name, constraint in zip(("alpha", "mu"), solved.constraints, strict=False):
+            if constraint.dual_value is not None:
+                parts[name] = constraint.dual_value
+        if problem.is_hard_margin and "alpha" in parts:
+            parts["alpha"] = np.bincount(problem.counted, parts["alpha"], problem.n_samples)
+        return self._solution(parts)
 
-    def _latex_lines(self) -> list[str]:
-        norm, margin = r"\tfrac{1}{2} \lVert w \rVert^2", self._latex_margin
-        if self.problem.is_hard_margin:
-            where = r" \quad \text{wherever } \text{weight}_i > 0" * (
-                not self.problem.weights.all()
-            )
-            return [
-                rf"\min_{{w, b}} \quad & {norm}",
-                rf"\text{{subject to}} \quad & {margin} \ge 1{where}",
-                self._latex_range(),
-            ]
-        loss = r"\sum_{i=1}^{n} C_i \xi_i" if self._is_weighted else r"C \sum_{i=1}^{n} \xi_i"
+    def _latex_lines(self, notation: Notation) -> list[str]:
+        objective, variables = notation.regulariser(), notation.variables()
+        if not self.problem.is_hard_margin:
+            objective += f" + {notation.costed(notation.slack_loss())}"
+            variables = notation.variables(r"\xi")
         return [
-            rf"\min_{{w, b, \xi}} \quad & {norm} + {loss}",
-            rf"\text{{subject to}} \quad & {margin} \ge 1 - \xi_i, \quad \xi_i \ge 0",
-            self._latex_range(),
+            rf"\min_{{{variables}}} \quad & {objective}",
+            rf"\text{{subject to}} \quad & {notation.primal_constraints()}",
+            f"& {notation.values()}",
         ]

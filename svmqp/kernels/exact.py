@@ -7,7 +7,8 @@ import numpy as np
 from svmqp.arithmetic import rational
 from svmqp.arithmetic.inputs import Numbers
 from svmqp.arithmetic.types import Array
-from svmqp.kernels.functions import Kernel, Polynomial, Precomputed
+from svmqp.kernels.base import Kernel, Precomputed
+from svmqp.kernels.functions import Polynomial
 
 
 def _points(data: Numbers, rows: Array) -> Array:
@@ -27,7 +28,7 @@ def kernel_values(kernel: Kernel, first: Array, second: Array) -> Array:
 
 
 def exact_block(kernel: Kernel, data: Numbers, rows: Array, columns: Array) -> Array:
-    """K[rows][:, columns] as FLINT numbers. The kernel is not RBF."""
+    """K[rows][:, columns] as FLINT numbers. The kernel has rational values."""
     if isinstance(kernel, Precomputed):
         return rational.to_array(rational.to_matrix(data.exact(columns)[:, rows].T))
     return kernel_values(kernel, _points(data, rows), _points(data, columns))

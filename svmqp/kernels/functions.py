@@ -1,37 +1,37 @@
-"""The kernel functions k(x, z) = φ(x)·φ(z)."""
+"""The kernels k(x, z) = φ(x)·φ(z) on vectors."""
 
+import math
+from collections import Counter
 from dataclasses import dataclass, field
-from fractions import Fraction
-from numbers import Integral
+from itertools import combinations_with_replacement
 from typing import Any
 
-from svmqp.arithmetic.inputs import scalar, to_float
-from svmqp.arithmetic.types import Real
-from svmqp.errors import InputError
-from svmqp.tables import number
+import numpy as np
+from scipy import sparse
+
+from svmqp.arithmetic.inputs import checked_points, dense, scalar, to_float
+from svmqp.arithmetic.types import Array, Matrix, Real
+from svmqp.errors import InputError, TooLargeError
+from svmqp.kernels.base import Kernel, parameter, whole_number
+from svmqp.tables import latex
 
 _HIGHEST_DEGREE = 100
+_MOST_MONOMIALS, _MOST_MAPPED_ENTRIES = 200_000, 50_000_000
 
 
-def _parameter(value: Any, name: str, *, may_be_zero: bool = False) -> Real:
-    """A float, or a Fraction where no float has the value that was given."""
-    exact = scalar(value, name)
-    rounded = to_float(exact)
-    if not (1e-100 <= rounded <= 1e100 or (may_be_zero and rounded == 0)):
-        allowed = "0 or positive" if may_be_zero else "positive"
-        raise InputError(
-            f"{name} must be {allowed} (from 1e-100 to 1e100), but it is {number(exact)}. "
-            "A negative value does not give a positive semidefinite kernel."
-        )
-    return rounded if rounded == exact else exact
+def distances(first: Matrix, second: Matrix, metric: str) -> Array:
+    """SciPy's "sqeuclidean" or "cityblock" distances, from differences, also for sparse rows."""
+    from scipy.spatial.distance import cdist
 
+    if not (sparse.issparse(first) or sparse.issparse(second)):
+        return cdist(first, second, metric)
+    first, second = sparse.csr_matrix(first), sparse.csr_matrix(second)
+    if metric == "cityblock":
+        from sklearn.metrics.pairwise import manhattan_distances
 
-class Kernel:
-    """The base of the built-in kernels."""
-
-    def to_latex(self) -> str:
-        """The right-hand side of k(x, z) = …"""
-        raise NotImplementedError
+        return manhattan_distances(first.copy(), second.copy())
+    rows = (second - first[np.full(second.shape[0], i)] for i in range(first.shape[0]))
+    return np.array([differences.power(2).sum(axis=1).A1 for differences in rows])
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,9 @@ class Linear(Kernel):
 
     def to_latex(self) -> str:
         return r"x^\top z"
+
+    def _values(self, first: Matrix, second: Matrix) -> Array:
+        return dense(first @ second.T)
 
 
 @dataclass(frozen=True)
@@ -51,18 +54,48 @@ class Polynomial(Kernel):
     coef0: Real = 1
 
     def __post_init__(self) -> None:
-        degree = self.degree
-        is_whole = isinstance(degree, Integral) or (isinstance(degree, float) and degree % 1 == 0)
-        if not (is_whole and 1 <= degree <= _HIGHEST_DEGREE):
-            raise InputError(
-                f"degree must be a whole number from 1 to {_HIGHEST_DEGREE}, but it is {degree!r}."
-            )
-        object.__setattr__(self, "degree", int(degree))
-        object.__setattr__(self, "gamma", _parameter(self.gamma, "gamma"))
-        object.__setattr__(self, "coef0", _parameter(self.coef0, "coef0", may_be_zero=True))
+        object.__setattr__(self, "degree", whole_number(self.degree, "degree", 1, _HIGHEST_DEGREE))
+        object.__setattr__(self, "gamma", parameter(self.gamma, "gamma"))
+        object.__setattr__(self, "coef0", parameter(self.coef0, "coef0", may_be_zero=True))
 
     def to_latex(self) -> str:
         return rf"({latex(self.gamma)}\, x^\top z + {latex(self.coef0)})^{{{self.degree}}}"
+
+    def _values(self, first: Matrix, second: Matrix) -> Array:
+        return (float(self.gamma) * dense(first @ second.T) + float(self.coef0)) ** self.degree
+
+    def monomials(self, n_features: int) -> list[tuple[int, ...]]:
+        """The columns of X that are multiplied in each column of `feature_map`."""
+        degrees = range(0 if self.coef0 else self.degree, self.degree + 1)
+        count = sum(math.comb(n_features + degree - 1, degree) for degree in degrees)
+        if count > _MOST_MONOMIALS:
+            raise TooLargeError(
+                f"The feature map of {self} has {count:,} columns, and the limit is "
+                f"{_MOST_MONOMIALS:,}. The kernel gives the same products without it."
+            )
+        return [
+            columns
+            for degree in degrees
+            for columns in combinations_with_replacement(range(n_features), degree)
+        ]
+
+    def feature_map(self, X: Any) -> Array:
+        """φ(x) for each row: the monomials, weighted so that φ(x)·φ(z) = k(x, z)."""
+        points = checked_points(X).values
+        monomials = self.monomials(points.shape[1])
+        if points.shape[0] * len(monomials) > _MOST_MAPPED_ENTRIES:
+            raise TooLargeError(
+                f"{points.shape[0]:,} rows of {len(monomials):,} monomials are past the limit of "
+                f"{_MOST_MAPPED_ENTRIES:,} entries. Map fewer rows at a time."
+            )
+        scaled = math.sqrt(self.gamma) * dense(points)
+        result = np.empty((len(scaled), len(monomials)))
+        for at, columns in enumerate(monomials):  # The multinomial theorem gives the weights.
+            rest = self.degree - len(columns)
+            repeats = map(math.factorial, [rest, *Counter(columns).values()])
+            weight = math.factorial(self.degree) // math.prod(repeats) * float(self.coef0) ** rest
+            result[:, at] = math.sqrt(weight) * scaled[:, list(columns)].prod(axis=1)
+        return result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,27 +110,52 @@ class RBF(Kernel):
             raise InputError("RBF needs either gamma or sigma, and not both: RBF(gamma=0.5).")
         gamma = self.gamma
         if gamma is None:
-            sigma = _parameter(self.sigma, "sigma")
+            sigma = parameter(self.sigma, "sigma")
             gamma = 1 / (2 * sigma**2)
-        object.__setattr__(self, "gamma", _parameter(gamma, "gamma"))
+        object.__setattr__(self, "gamma", parameter(gamma, "gamma"))
         if self.sigma is None:
             object.__setattr__(self, "sigma", (2 * float(self.gamma)) ** -0.5)
 
     def to_latex(self) -> str:
         return rf"\exp(-{latex(self.gamma)}\, \lVert x - z \rVert^2)"
 
+    def _values(self, first: Matrix, second: Matrix) -> Array:
+        return np.exp(-float(self.gamma) * distances(first, second, "sqeuclidean"))
+
 
 @dataclass(frozen=True)
-class Precomputed(Kernel):
-    """X is the Gram matrix itself. A new point is a row of kernel values against the old ones."""
+class Laplacian(Kernel):
+    """k(x, z) = exp(−gamma·‖x − z‖₁)."""
+
+    gamma: Real
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "gamma", float(parameter(self.gamma, "gamma")))
 
     def to_latex(self) -> str:
-        return r"\text{given as a matrix}"
+        return rf"\exp(-{latex(self.gamma)}\, \lVert x - z \rVert_1)"
+
+    def _values(self, first: Matrix, second: Matrix) -> Array:
+        return np.exp(-self.gamma * distances(first, second, "cityblock"))
 
 
-def latex(value: Real) -> str:
-    """A parameter as LaTeX."""
-    if isinstance(value, Fraction) and "/" in (text := number(value)):
-        return r"\tfrac{{{}}}{{{}}}".format(*text.split("/"))
-    mantissa, _, exponent = f"{float(value):.6g}".partition("e")
-    return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
+@dataclass(frozen=True)
+class Sigmoid(Kernel):
+    """k(x, z) = tanh(gamma·x·z + coef0). On most data it is indefinite, and is then refused."""
+
+    gamma: Real = 1
+    coef0: Real = 0
+    is_tiled = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "gamma", float(parameter(self.gamma, "gamma")))
+        object.__setattr__(self, "coef0", to_float(scalar(self.coef0, "coef0")))
+        if not math.isfinite(self.coef0):
+            raise InputError(f"coef0 must be a finite number, but it is {self.coef0}.")
+
+    def to_latex(self) -> str:
+        sign = "-" if self.coef0 < 0 else "+"
+        return rf"\tanh({latex(self.gamma)}\, x^\top z {sign} {latex(abs(self.coef0))})"
+
+    def _values(self, first: Matrix, second: Matrix) -> Array:
+        return np.tanh(self.gamma * dense(first @ second.T) + self.coef0)

@@ -14,13 +14,11 @@ from svmqp.arithmetic.lanes import WIDTH, padding
 from svmqp.arithmetic.threads import for_slices
 from svmqp.arithmetic.types import Array, Matrix
 from svmqp.kernels import tiles
-from svmqp.kernels.functions import RBF, Kernel, Polynomial, Precomputed
 from svmqp.kernels.passes import TILE_WIDTH, sum_pass
 
 MOST_FUSED_FEATURES = 96  # With more, the dot products dominate and BLAS does them faster.
 _LEAST_SLICE_WORK, _MOST_SLICE_WORK = 4e6, 2e8  # multiplications: 0.3 ms to 15 ms
-# Past this γ‖x − mean‖², expanding ‖x − z‖² into dot products loses too many digits.
-_WIDEST_EXPANSION = 2000.0
+_BLOCK_ENTRIES = 1 << 20
 _NOTHING = np.zeros(0)
 
 
@@ -50,6 +48,7 @@ class Gram:
         # The most non-zero terms in a dot product.
         self.terms = int(np.diff(points.indptr).max()) if self.is_sparse else points.shape[1]
         self.is_fused = not self.is_sparse and self.terms <= MOST_FUSED_FEATURES
+        self.is_dear = not self.is_fused  # Whether an entry costs more to compute than to fetch.
 
     @cached_property
     def diagonal(self) -> Array:
@@ -109,7 +108,11 @@ class Gram:
         return TILE_WIDTH * math.ceil(slice_work / work / TILE_WIDTH)
 
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        """K[rows][:, columns] @ weights."""
+        """K[rows][:, columns] @ weights, which is a vector or a matrix."""
+        if weights.ndim == 2:
+            height = max(64, _BLOCK_ENTRIES // (len(columns) + 1))
+            pieces = np.split(rows, range(height, len(rows), height))
+            return np.vstack([self.block(piece, columns) @ weights for piece in pieces])
         result = np.zeros((1, len(rows)))
         self._sum(rows, columns, weights.copy(), _NOTHING, result)
         return result[0]
@@ -172,73 +175,6 @@ class Gram:
         return np.ascontiguousarray(dense(first @ second.T))
 
 
-class _DirectRBF(Gram):
-    """−γ‖x − z‖² from differences: slower, and accurate however far apart the points lie."""
-
-    def __init__(self, points: Array, gamma: float) -> None:
-        super().__init__(points, np.zeros(len(points)), tiles.EXPONENTIAL)
-        self._distance_scale, self.is_fused = -gamma * tiles.LOG2_E, True
-
-    def entry_errors(self) -> EntryErrors:
-        # The exponent t has a relative error of (terms + 6)u, and ln(2)|t|·2^t ≤ 1/e.
-        absolute = 0.4 * (self.terms + 6) * UNIT
-        return EntryErrors(
-            np.full(self.size, tiles.EXP_RELATIVE_ERROR / 2), np.full(self.size, absolute**0.5)
-        )
-
-
-class Stored(Gram):
-    """A matrix that the user computed."""
-
-    def __init__(self, matrix: Array) -> None:
-        super().__init__(matrix, np.zeros(len(matrix)), 1)
-        self.is_fused = False
-
-    @cached_property
-    def diagonal(self) -> Array:
-        return np.maximum(np.diagonal(self._points), 0)
-
-    def entry_errors(self) -> EntryErrors:
-        # The matrix is positive semidefinite only up to rounding, so nothing is concluded
-        # that would not survive a change in the last place of its entries.
-        return EntryErrors(np.full(self.size, UNIT), np.full(self.size, TINY**0.5))
-
-    def _gather(self, rows: Array) -> Matrix:
-        return rows
-
-    def _products(self, first: Matrix, second: Matrix) -> Array:
-        return self._points[np.ix_(first, second)]
-
-
 def centred(points: Matrix) -> Matrix:
     """Dense points less their mean. Sparse points stay as they are, and so stay sparse."""
     return points if sparse.issparse(points) else points - points.mean(axis=0)
-
-
-def _rbf_gram(points: Matrix, gamma: float) -> Gram:
-    """k = 2^(p·q − ‖p‖²/2 − ‖q‖²/2), with p = √(2γ log₂e)(x − mean) and q likewise."""
-    if sparse.issparse(points):
-        moved = points.copy()
-    else:
-        varies = (points != points[0]).any(axis=0)
-        varies[0] = True
-        moved = points.compress(varies, axis=1)
-        moved -= moved.mean(axis=0)
-    moved *= math.sqrt(2 * gamma * tiles.LOG2_E)
-    spreads = squared_norms(moved) / 2
-    if spreads.max() > _WIDEST_EXPANSION and not sparse.issparse(points):
-        return _DirectRBF(points, gamma)
-    return Gram(moved, -spreads, tiles.EXPONENTIAL)
-
-
-def gram_of(kernel: Kernel, points: Matrix) -> Gram:
-    """The Gram matrix of some points."""
-    count = points.shape[0]
-    if isinstance(kernel, Precomputed):
-        return Stored(points)
-    if isinstance(kernel, Polynomial):
-        offsets = np.full(count, float(kernel.coef0) / 2)
-        return Gram(points * math.sqrt(kernel.gamma), offsets, kernel.degree)
-    if isinstance(kernel, RBF):
-        return _rbf_gram(points, float(kernel.gamma))
-    return Gram(points, np.zeros(count), 1)

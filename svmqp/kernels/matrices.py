@@ -13,19 +13,27 @@ from svmqp.errors import InputError
 _ASYMMETRY_ALLOWED = 1e-11
 
 
-def checked_gram(data: Numbers) -> Numbers:
-    """The matrix made exactly symmetric, unless it is asymmetric or indefinite beyond rounding."""
+def _sizes(matrix: Array) -> Array:
+    """Rounding in K[i, j] goes with √(K[i, i]·K[j, j]), so one huge row excuses few others."""
+    diagonal = np.abs(np.diagonal(matrix))
+    return diagonal + diagonal.mean() / 8 + TINY
+
+
+def rounding_allowance(matrix: Array) -> Array:
+    """What may be added to the diagonal as rounding: over 16u times the largest eigenvalue."""
+    return 128 * (len(matrix) + 8) * UNIT * _sizes(matrix)
+
+
+def symmetrised(data: Numbers) -> Numbers:
+    """The matrix made exactly symmetric, unless it is asymmetric beyond rounding."""
     matrix = dense(data.values)
-    count = len(matrix)
-    if matrix.shape != (count, count):
+    if matrix.shape != (len(matrix), len(matrix)):
         raise InputError(
             f"A precomputed Gram matrix must be square, but its shape is {matrix.shape}."
         )
-    # Rounding in K[i, j] goes with √(K[i, i]·K[j, j]), so one huge row excuses no other.
-    diagonal = np.abs(np.diagonal(matrix))
-    sizes = diagonal + diagonal.mean() / 128 + TINY
-    roots = np.sqrt(sizes)
-    asymmetry = np.abs(matrix - matrix.T) / roots / roots[:, np.newaxis]
+    roots = np.sqrt(_sizes(matrix))
+    with np.errstate(over="ignore"):
+        asymmetry = np.abs(matrix - matrix.T) / roots / roots[:, np.newaxis]
     i, j = np.unravel_index(asymmetry.argmax(), asymmetry.shape)
     if asymmetry[i, j] > _ASYMMETRY_ALLOWED:
         raise InputError(
@@ -34,19 +42,29 @@ def checked_gram(data: Numbers) -> Numbers:
         )
     del asymmetry
     exact = None if data.given is None else (data.given + data.given.T) / 2
-    matrix = (matrix + matrix.T) / 2 if exact is None else to_floats(exact)
+    matrix = matrix / 2 + matrix.T / 2 if exact is None else to_floats(exact)
+    matrix.flags.writeable = False
+    return Numbers(matrix, exact)
 
+
+def is_semidefinite(matrix: Array) -> bool:
+    """Whether a symmetric matrix is positive semidefinite up to rounding."""
     shifted = matrix.copy()
-    shifted[np.diag_indices(count)] += 128 * (count + 8) * UNIT * sizes
-    if linalg.lapack.dpotrf(shifted.T, overwrite_a=True)[1] != 0:
-        eigenvalues = linalg.eigvalsh(matrix)
+    shifted[np.diag_indices(len(matrix))] += rounding_allowance(matrix)
+    return bool(linalg.lapack.dpotrf(shifted.T, overwrite_a=True)[1] == 0)
+
+
+def checked_gram(data: Numbers) -> Numbers:
+    data = symmetrised(data)
+    if not is_semidefinite(data.values):
+        eigenvalues = linalg.eigvalsh(data.values)
         raise InputError(
             "The Gram matrix is indefinite (not positive semidefinite): its eigenvalues run from "
             f"{eigenvalues[0]:.3g} to {eigenvalues[-1]:.3g}, which float64 rounding cannot explain."
-            " The problem would not be convex. Use a valid kernel, and compute it in float64."
+            " The problem would not be convex. Use a valid kernel computed in float64, or the "
+            "nearest valid matrix from svmqp.repair_kernel(kernel, X) (--repair-kernel)."
         )
-    matrix.flags.writeable = False
-    return Numbers(matrix, exact)
+    return data
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +75,10 @@ class Factor:
     pivots: Array
 
     def coefficients(self, w: Array, near: Array) -> Array:
-        """Coefficients c with Lᵀc = w. They differ from `near` only on the pivot rows."""
+        """Coefficients c with Lᵀc = w, for one w or a column of each.
+
+        They differ from `near` only on the pivot rows.
+        """
         result = near.copy()
         if len(self.pivots):
             result[self.pivots] += linalg.solve_triangular(

@@ -6,12 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.arithmetic.types import Array
-from svmqp.problems.classification import Classification
+from svmqp.problems.problem import Problem
 
 
-def duplicate_groups(problem: Classification, rows: Array) -> Array:
+def duplicate_groups(problem: Problem, rows: Array) -> Array:
     """A group number, from 0 up, for each of these rows. Exactly equal rows share one."""
-    X = problem.X
+    X = problem.data.values
     keys: Iterable[Hashable]
     if problem.data.residue is not None:
         keys = map(tuple, problem.data.exact(rows))

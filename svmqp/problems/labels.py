@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import Numbers, checked_vector, scalar
+from svmqp.arithmetic.inputs import Numbers, checked_vector, scalar, to_float
 from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError
+
+MOST_CLASSES = 200
 
 
 def listed(labels: Any, most: int = 6) -> str:
@@ -23,8 +25,8 @@ def _is_missing(label: Any) -> bool:
         return True
 
 
-def checked_labels(y: Any, count: int) -> tuple[Array, Array]:
-    """The two classes in sorted order, and y as −1 for the first and +1 for the second."""
+def checked_classes(y: Any, count: int) -> tuple[Array, Array]:
+    """The classes in sorted order, and each row's place among them."""
     try:
         labels = np.asarray(y)
     except ValueError:
@@ -51,12 +53,12 @@ def checked_labels(y: Any, count: int) -> tuple[Array, Array]:
         raise InputError("The labels mix text and numbers, so they cannot be sorted.") from None
     if len(classes) == 1:
         raise InputError(f"y has only one class ({listed(classes)}). An SVM needs two.")
-    if len(classes) > 2:
+    if len(classes) > MOST_CLASSES:
         raise InputError(
-            f"y has {len(classes)} classes ({listed(classes)}), and Classification needs exactly "
-            "two. Keep two of them, or set one against the rest with y == label."
+            f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES}. For numbers to "
+            "predict, use Regression."
         )
-    return classes, np.where(labels == classes[1], 1.0, -1.0)
+    return classes, np.searchsorted(classes, labels)
 
 
 def checked_sample_weight(sample_weight: Any, count: int) -> Numbers | None:
@@ -71,18 +73,17 @@ def checked_sample_weight(sample_weight: Any, count: int) -> Numbers | None:
     return weights
 
 
-def checked_class_weight(class_weight: Any, classes: Array, y: Array) -> list[Fraction]:
-    """The exact weights of the negative and the positive class."""
+def _class_weights(class_weight: Any, classes: Array, members: Array) -> list[Fraction]:
     if class_weight is None:
-        return [Fraction(1), Fraction(1)]
+        return [Fraction(1)] * len(classes)
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return [Fraction(len(y), 2 * int((y == sign).sum())) for sign in (-1, 1)]
+        return [Fraction(len(members), len(classes) * int(n)) for n in np.bincount(members)]
     if not isinstance(class_weight, Mapping):
         raise InputError(
             f'class_weight must be "balanced" or a dict from label to weight, not {class_weight!r}.'
         )
     known = classes.tolist()
-    weights = [Fraction(1), Fraction(1)]
+    weights = [Fraction(1)] * len(classes)
     for label, value in class_weight.items():
         if label not in known:
             raise InputError(f"class_weight names {label!r}, but the labels are {listed(classes)}.")
@@ -93,3 +94,18 @@ def checked_class_weight(class_weight: Any, classes: Array, y: Array) -> list[Fr
             )
         weights[known.index(label)] = Fraction(weight)
     return weights
+
+
+def row_weights(
+    classes: Array, members: Array, sample_weight: Any, class_weight: Any
+) -> tuple[Array, list[Fraction], Numbers | None]:
+    """Each row's weight, and its two factors as they were given."""
+    by_class = _class_weights(class_weight, classes, members)
+    by_row = checked_sample_weight(sample_weight, len(members))
+    weights = np.array([to_float(weight) for weight in by_class])[members]
+    if by_row is not None:
+        weights *= by_row.values
+    for label in classes[np.bincount(members, weights) == 0][:1].tolist():
+        left = "only one class is left" if len(classes) == 2 else "leave its rows out"
+        raise InputError(f"Every weight in class {label!r} is 0, so {left}.")
+    return weights, by_class, by_row

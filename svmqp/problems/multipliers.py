@@ -9,18 +9,20 @@ from scipy import linalg
 
 from svmqp.arithmetic.interval import UNIT
 from svmqp.arithmetic.types import Array
-from svmqp.problems.classification import Classification
+from svmqp.problems.problem import Problem
 
 _MOST_ON_MARGIN = 2000
 _MOST_FOR_BOUNDED_FIT = 400
 _CUTS_TRIED = 3
+_NEAR = 1e-5
 
 
 def _fit_margin_rows(
-    problem: Classification, values: Array, excess: Array, near: Array, probes: Array
+    problem: Problem, values: Array, excess: Array, near: Array, probes: Array
 ) -> tuple[float, Array]:
     """α when the rows `near` lie on the margin, and how badly it fits the values at `probes`."""
-    gram, (lowest, highest) = problem.centred_gram, problem.box
+    gram, limits = problem.centred_gram, problem.y * problem.costs
+    lowest, highest = np.minimum(limits, 0), np.maximum(limits, 0)
     c = np.zeros(len(excess))
     if not problem.is_hard_margin:
         c = np.where(excess < 0, lowest + highest, 0.0)
@@ -45,11 +47,23 @@ def _fit_margin_rows(
     return float(misfit), np.abs(c)
 
 
-def estimate_alpha(problem: Classification, decision_values: Array) -> Array:
-    """Try the widest jumps in the sorted |mᵢ − 1| as the edge of the margin, and keep the best."""
-    excess = problem.y * decision_values - 1
+def estimate_alpha(problem: Problem, excess: Array, decision_values: Array) -> Array:
     if not np.isfinite(excess).all():
-        return np.zeros(len(excess))
+        return np.zeros(excess.shape)
+    if problem._loss.is_smooth:
+        return problem.costs * problem._loss.slope(-excess)
+    if problem.is_standard:
+        return _fitted(problem, excess, decision_values)
+    # The pieces near their margins get a part of the cost, for the finish to put right.
+    shares = np.clip(0.5 - excess / (_NEAR * problem._unit), 0, 1) * (problem._piece_costs > 0)
+    if problem._shares_slack:
+        shares *= excess <= excess.min(axis=1, keepdims=True) + _NEAR
+        shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
+    return shares * problem._piece_costs
+
+
+def _fitted(problem: Problem, excess: Array, decision_values: Array) -> Array:
+    """Try the widest jumps in the sorted |mᵢ − 1| as the edge of the margin, and keep the best."""
     nearest = problem.counted[np.argsort(np.abs(excess[problem.counted]))]
     distances = np.clip(np.append(np.abs(excess[nearest]), 1)[:_MOST_ON_MARGIN], 1000 * UNIT, 1)
     cuts = 1 + np.argsort(-np.diff(np.log(distances)), kind="stable")[:_CUTS_TRIED]

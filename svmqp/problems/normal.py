@@ -1,6 +1,8 @@
 """A normal vector w of a hyperplane in feature space, and its products with the data."""
 
-from functools import cached_property
+import operator
+from collections.abc import Sequence
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import sparse
@@ -9,11 +11,12 @@ from svmqp.arithmetic.compensated import Sums, dot, product, split_sum
 from svmqp.arithmetic.inputs import Numbers, dense, to_floats
 from svmqp.arithmetic.interval import TINY, UNIT, Interval
 from svmqp.arithmetic.types import Array, Matrix, Real
-from svmqp.kernels.functions import RBF, Polynomial, Precomputed
-from svmqp.kernels.gram import gram_of, squared_norms
+from svmqp.kernels.families import gram_of
+from svmqp.kernels.functions import RBF, Polynomial
+from svmqp.kernels.gram import squared_norms
 from svmqp.kernels.precise import enclose_precisely
-from svmqp.problems.classification import Classification
 from svmqp.problems.frozen import locked
+from svmqp.problems.problem import Problem
 
 # Scores with a wider rounding bound than this are recomputed at once, since they would show.
 _VISIBLE_ERROR = 1e-7
@@ -31,7 +34,7 @@ def _widened(value: Interval, error: Real) -> Interval:
 class Normal:
     """What every w offers. All errors are rigorous bounds, and are zero for Fractions."""
 
-    def __init__(self, problem: Classification, values: Array) -> None:
+    def __init__(self, problem: Problem, values: Array) -> None:
         self.problem = problem
         self.values: Array = locked(values)
         self.is_exact = values.dtype == object
@@ -65,28 +68,16 @@ class Normal:
         """w times a factor near 1, rounded."""
         return type(self)(self.problem, self.values * factor)
 
-    def decision_values(self, b: Real) -> Array:
+    def decision_values(self, b: Real | Array) -> Array:
         """w·φ(xᵢ) + b for every row."""
         high, low, _ = self.scores
         return high + b if self.is_exact else (high + b) + low
-
-    def excess(self, b: Real) -> tuple[Array, Array]:
-        """mᵢ − 1 and its error. A large C magnifies this error, so nothing is rounded early."""
-        high, low, error = self.scores
-        y = self.problem.terms(self.is_exact).y
-        if self.is_exact:
-            return y * (high + b) - 1, error
-        value, first = split_sum(high, b)
-        excess, second = split_sum(y * value, -1.0)
-        excess += second + y * (first + low)
-        sizes = np.abs(excess) + np.abs(first) + np.abs(second) + np.abs(low)
-        return excess, 1.01 * error + 4 * UNIT * sizes
 
 
 class Explicit(Normal):
     """w for the linear kernel. `error` bounds the rounding in its own entries, if it has any."""
 
-    def __init__(self, problem: Classification, w: Array, error: Array | None = None) -> None:
+    def __init__(self, problem: Problem, w: Array, error: Array | None = None) -> None:
         super().__init__(problem, w)
         self._error = error
 
@@ -149,7 +140,7 @@ class Expansion(Normal):
         return sums if sums.error.max() <= _VISIBLE_ERROR else (self._precise_scores() or sums)
 
     def _precise_scores(self) -> Sums | None:
-        kernel, support = self.problem.kernel, self._support
+        kernel, support = self.problem._kernel, self._support
         if self._is_sharp or self.is_exact or not isinstance(kernel, Polynomial | RBF):
             return None
         sums = enclose_precisely(kernel, self.problem.data, support, self.values[support])
@@ -188,12 +179,14 @@ class Expansion(Normal):
         if self.is_exact:
             from svmqp.kernels.exact import exact_product, kernel_values
 
-            if isinstance(problem.kernel, Precomputed):
+            if problem._is_stored:
                 return exact_product(points.exact()[:, support], weights)
             values = kernel_values(problem.kernel, points.exact(), problem.data.exact(support))
             return exact_product(values, weights)
-        if isinstance(problem.kernel, Precomputed):
+        if problem._is_stored:
             return product(points.values, self.values).high
+        if not len(support):
+            return np.zeros(points.values.shape[0])
         if sparse.issparse(problem.X):
             both = sparse.vstack([problem.X[support], points.values], format="csr")
         else:
@@ -202,8 +195,47 @@ class Expansion(Normal):
         return gram_of(problem.kernel, both).product(new, old, weights)
 
 
-def normal_from(problem: Classification, coefficients: Array) -> Normal:
+class Stack(Normal):
+    """One w for each class. Scores and coefficients have a column for each, and w a row."""
+
+    def __init__(self, problem: Problem, parts: Sequence[Normal]) -> None:
+        values = np.array([part.values for part in parts])
+        super().__init__(problem, values if problem.is_linear else values.T)
+        self._parts = parts
+
+    @cached_property
+    def scores(self) -> Sums:
+        return Sums(*map(np.column_stack, zip(*(part.scores for part in self._parts), strict=True)))
+
+    def norm_squared(self) -> Interval:
+        return reduce(operator.add, (part.norm_squared() for part in self._parts))
+
+    def distance_squared(self, other: Normal) -> float:
+        assert isinstance(other, Stack)
+        return sum(a.distance_squared(b) for a, b in zip(self._parts, other._parts, strict=True))
+
+    def evaluate(self, points: Numbers) -> Array:
+        return np.column_stack([part.evaluate(points) for part in self._parts])
+
+    def sharpen(self) -> bool:
+        vars(self).pop("scores", None)
+        return bool(sum(part.sharpen() for part in self._parts))
+
+    def stretched(self, factor: float) -> Normal:
+        return Stack(self.problem, [part.stretched(factor) for part in self._parts])
+
+
+def explicit(problem: Problem, w: Array) -> Normal:
+    """This very w, for the linear kernel."""
+    if w.ndim == 2:
+        return Stack(problem, [Explicit(problem, row) for row in w])
+    return Explicit(problem, w)
+
+
+def normal_from(problem: Problem, coefficients: Array) -> Normal:
     """Σcⱼφ(xⱼ)."""
+    if coefficients.ndim == 2:
+        return Stack(problem, [normal_from(problem, column.copy()) for column in coefficients.T])
     if not problem.is_linear:
         return Expansion(problem, coefficients)
     data = problem.data

@@ -4,12 +4,12 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.kernels.functions import Polynomial
-from svmqp.problems.classification import Classification
+from svmqp.problems.problem import Problem
 
 _WIDE_RATIO = 300
 
 
-def scale_advice(problem: Classification) -> str | None:
+def scale_advice(problem: Problem) -> str | None:
     """A pointer at feature scale, or None if the features are well scaled."""
     X, kernel = problem.X, problem.kernel
     if not (problem.is_linear or isinstance(kernel, Polynomial)):

@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from svmqp.formulations.base import Formulation
-from svmqp.problems.classification import Classification
+from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.duals import Iterate
+from svmqp.solvers.iterate import Iterate
 from svmqp.verification.assessment import assess
 
 
@@ -53,9 +53,9 @@ class Solver(ABC):
         """Release what the run holds."""
 
 
-def zero_solution(problem: Classification) -> Solution:
+def zero_solution(problem: Problem) -> Solution:
     """What stands in when a solver returns no answer."""
-    return Solution(problem, alpha=np.zeros(problem.n_samples))._with_best_intercept()
+    return Solution(problem, alpha=np.zeros(problem._piece_costs.shape))._with_best_intercept()
 
 
 def shortfall(solution: Solution) -> float:

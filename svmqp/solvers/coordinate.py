@@ -2,9 +2,11 @@
 
 One multiplier moves at a time, at the cost of its row's non-zeros, and w = Σcᵢxᵢ is kept up to date
 (Hsieh and others, 2008). A single move cannot keep Σc = 0, so that constraint goes into the
-objective with the intercept as its multiplier. In the notation of `solvers/duals.py`:
+objective with the intercept as its multiplier. In the notation of `solvers/program.py`:
 
-    minimise ½‖w‖² − yᵀc + bΣc + (σ/2)(Σc)²,   and b ← b + σΣc after each sweep.
+    minimise ½‖w‖² − targetsᵀc + bΣc + (σ/2)(Σc)²,   and b ← b + σΣc after each sweep.
+
+An intercept that is not free is the same with σ = s² and no update: that is LIBLINEAR's method.
 """
 
 import numpy as np
@@ -22,7 +24,8 @@ from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.base import Attempt, Solver, Stopped
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.duals import estimated_gap, feasible_start
+from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.program import DualProgram
 
 _BRIEF_SWEEPS, _PATIENT_SWEEPS = 200, 5000  # counted in passes over all rows
 _MOST_SWEEPS_PER_STAGE = 200
@@ -41,20 +44,25 @@ def _sweep(
 ) -> tuple[float, float]:
     """Visit the rows in this order. Return the new intercept and the largest violation met.
 
-    `limits` has a row (y, lowest, highest, ‖x‖² + σ) for each point.
+    Each row of `limits` is (target, lowest, highest, ‖x‖² + σ + ridge, ridge, row of X).
     """
     starts, columns, values = X
     worst = 0.0
     for i in order:
-        y, lowest, highest, curvature = limits[i, 0], limits[i, 1], limits[i, 2], limits[i, 3]
-        slope = y - b
-        for at in range(starts[i], starts[i + 1]):
+        lowest, highest, curvature, row = (
+            limits[i, 1],
+            limits[i, 2],
+            limits[i, 3],
+            int(limits[i, 5]),
+        )
+        slope = limits[i, 0] - b - limits[i, 4] * c[i]
+        for at in range(starts[row], starts[row + 1]):
             slope -= values[at] * w[np.uint64(columns[at])]
         new = min(max(c[i] + slope / curvature, lowest), highest)
         if new != c[i]:
             change, c[i] = new - c[i], new
             worst, b = max(worst, abs(slope)), b + penalty * change
-            for at in range(starts[i], starts[i + 1]):
+            for at in range(starts[row], starts[row + 1]):
                 w[np.uint64(columns[at])] += change * values[at]
     return b, worst
 
@@ -68,34 +76,55 @@ class Coordinate(Solver):
                 "Coordinate descent takes only the dual with the linear kernel, and cannot take "
                 f'the {formulation.name} formulation with {problem.kernel}. Use solver="auto".'
             )
-        self._X = sparse.csr_matrix(problem.X)
-        norms = squared_norms(self._X)
-        self._penalty = _PENALTY * (norms.mean() or 1.0)
-        self._limits = np.column_stack([problem.y, *problem.box, norms + self._penalty])
-        self._c = np.zeros(len(norms)) if start is None else feasible_start(problem, start.alpha)
-        self._w, self._b = self._X.T @ self._c, 0.0 if start is None else float(start.b)
+        self._program = program = DualProgram(problem)
+        if problem._outputs or program.equalities or not problem._loss.is_quadratic:
+            raise InputError(
+                f"Coordinate descent cannot take {problem!r}: it needs a quadratic dual with one "
+                'equality at most. Use solver="auto".'
+            )
+        self._X, own = sparse.csr_matrix(problem.X), slice(program.pieces)
+        self._rows, norms = program.rows_of(np.arange(program.pieces)), squared_norms(self._X)
+        self._is_free = not program.has_origin
+        self._penalty = (
+            _PENALTY * (norms.mean() or 1.0) if self._is_free else problem._bias_variance
+        )
+        self._ridge = np.zeros(program.pieces) if program.ridge is None else program.ridge[own]
+        curvatures = norms[self._rows] + self._penalty + self._ridge + 1e-200
+        box = program.targets[own], program.lowest[own], program.highest[own]
+        self._limits = np.column_stack([*box, curvatures, self._ridge, self._rows])
+        self._c = program.start(start)[own]
+        self._w, self._b = self._normal(self._c), self._penalty * self._c.sum()
+        if start is not None and self._is_free:
+            self._b = (float(start.b) - getattr(problem, "_centre", 0)) / program.scale
         self._generator = np.random.default_rng(0)
 
+    def _normal(self, c: Array) -> Array:
+        return self._X.T @ np.bincount(self._rows, c[: len(self._rows)])
+
+    def _feasible(self) -> Iterate:
+        program = self._program
+        c = program.balance(np.append(self._c, [0.0] * program.has_origin))
+        residuals = program.targets - (0 if program.ridge is None else program.ridge * c)
+        residuals[: program.pieces] -= (self._X @ self._normal(c))[self._rows]
+        return Iterate(program, c, residuals, program.movable, None)
+
     def advance(self, target: float, *, patient: bool) -> Attempt:
-        problem, stop = self.problem, None
-        budget = (_PATIENT_SWEEPS if patient else _BRIEF_SWEEPS) * max(problem.n_samples, 2000)
-        while True:
-            c = feasible_start(problem, np.abs(self._c))
-            residuals = problem.y - self._X @ (self._X.T @ c)
-            gap = estimated_gap(problem, c, residuals, problem.counted)
-            if gap <= target or stop:
-                break
+        pieces, stop = self._program.pieces, None
+        budget = (_PATIENT_SWEEPS if patient else _BRIEF_SWEEPS) * max(pieces, 2000)
+        while (gap := (iterate := self._feasible()).gap()) > target and not stop:
             self.clock.tick(gap)
             try:
-                self._stage(residuals, min(0.5, max(1e-2, target / gap / 2)), budget)
+                self._stage(
+                    iterate.residuals[:pieces], min(0.5, max(1e-2, target / gap / 2)), budget
+                )
             except Stopped as stopped:
                 stop = stopped.status
-        words = stop.value if stop else "converged"
-        return Attempt(Solution(problem, alpha=np.abs(c)), gap, self.iterations, words, stop)
+        solution = Solution(self.problem, alpha=self._program.alpha(iterate.c))
+        return Attempt(solution, gap, self.iterations, stop or "converged", stop)
 
     def _stage(self, residuals: Array, share: float, budget: int) -> None:
         """Cut the violation to this share, leaving out the rows that rest firmly at a bound."""
-        X, c, (lowest, highest) = self._X, self._c, self.problem.box
+        X, c, lowest, highest = self._X, self._c, self._limits[:, 1], self._limits[:, 2]
         slopes = residuals - self._b
         urges = np.maximum(
             np.where(c < highest, slopes, -np.inf), np.where(c > lowest, -slopes, -np.inf)
@@ -108,7 +137,7 @@ class Coordinate(Solver):
         for _ in range(_MOST_SWEEPS_PER_STAGE):
             self._generator.shuffle(rows)
             self._b, worst = _sweep(parts, rows, self._limits, c, self._w, self._b, self._penalty)
-            self._b += self._penalty * c.sum()
+            self._b += self._penalty * c.sum() * self._is_free
             self.iterations += len(rows)
             if self.clock.tick():
                 raise Stopped(Status.TIME_LIMIT)

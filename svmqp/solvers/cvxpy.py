@@ -84,8 +84,8 @@ class Cvxpy(Solver):
             worker.close()
         if reply.is_refusal:
             raise InputError(
-                f"The solver {self._name} cannot take the {self.formulation.name} formulation, "
-                'which is a quadratic program. Try "cvxpy:CLARABEL" or "osqp".'
+                f"The solver {self._name} cannot take the {self.formulation.name} formulation of "
+                f'the {self.problem.loss} loss. Try "cvxpy:CLARABEL".'
             )
         self.iterations += reply.iterations
         if reply.solution is None:

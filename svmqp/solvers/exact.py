@@ -14,11 +14,11 @@ from svmqp.arithmetic import rational
 from svmqp.arithmetic.types import Array, Real
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.exact import exact_block
-from svmqp.kernels.functions import Polynomial, Precomputed
-from svmqp.problems.classification import Classification
+from svmqp.kernels.functions import Polynomial
+from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
-from svmqp.solvers.duals import rebalance
 from svmqp.solvers.finish.active_set import ActiveSet, Direction, Space, Unbounded
+from svmqp.solvers.program import rebalance
 from svmqp.verification.separability import refuse_if_hulls_meet
 
 MOST_ROWS, MOST_ENTRIES, MOST_RANK, MOST_DIGITS = 1000, 200_000, 300, 40_000
@@ -34,13 +34,18 @@ def _bits(values: Array) -> float:
     return max(1, (int(np.abs(values).max() * denominator)).bit_length())
 
 
-def check_size(problem: Classification) -> None:
+def check_size(problem: Problem) -> None:
     """Refuse what exact arithmetic cannot do, or could not do in reasonable time."""
-    kernel, rows, features = problem.kernel, problem.n_samples, problem.n_features
+    kernel, (rows, features) = problem._kernel, problem.data.values.shape
     if not problem.is_rational:
         raise InputError(
-            "The exact solver cannot take the RBF kernel, whose values are not rational. It takes "
-            "the linear, polynomial and precomputed kernels."
+            f"The exact solver cannot take the kernel {kernel}, whose values are not rational. It "
+            "takes the linear, polynomial and precomputed kernels."
+        )
+    if not problem.is_standard:
+        raise InputError(
+            "The exact solver takes only a Classification with the hinge loss and a free "
+            'intercept. solver="auto" gives rigorous bounds in float64.'
         )
 
     def limit(amount: float, most: int, what: str) -> None:
@@ -55,7 +60,7 @@ def check_size(problem: Classification) -> None:
     degree = kernel.degree if isinstance(kernel, Polynomial) else 1
     rank = min(rows, math.comb(features + degree, degree))
     limit(rank, MOST_RANK, "rows that could be independent in feature space")
-    bits = _bits(problem.data.exact()) * (1 if isinstance(kernel, Precomputed) else 2)
+    bits = _bits(problem.data.exact()) * (1 if problem._is_stored else 2)
     if isinstance(kernel, Polynomial):
         bits += _bits(np.array([Fraction(kernel.gamma), Fraction(kernel.coef0)]))
     limit(rank * degree * bits * math.log10(2), MOST_DIGITS, "digits that a number might need")
@@ -71,7 +76,7 @@ class _ExactSpace(Space):
 
     unit = 0
 
-    def __init__(self, problem: Classification, c: Array) -> None:
+    def __init__(self, problem: Problem, c: Array) -> None:
         self._problem, count = problem, len(c)
         self._K = np.empty((count, count), dtype=object)
         self._is_known = np.zeros(count, dtype=bool)
@@ -84,7 +89,7 @@ class _ExactSpace(Space):
         problem, missing = self._problem, columns[~self._is_known[columns]]
         if len(missing):
             rows = problem.counted
-            self._K[:, missing] = exact_block(problem.kernel, problem.data, rows, rows[missing])
+            self._K[:, missing] = exact_block(problem._kernel, problem.data, rows, rows[missing])
             self._is_known[missing] = True
         return self._K[:, columns]
 

@@ -29,6 +29,7 @@ class OSQP(Solver):
 
     def __init__(self, formulation: Formulation, clock: Clock, start: Solution | None) -> None:
         super().__init__(formulation, clock, start)
+        formulation._check_quadratic()
         formulation._check_size()
         self._eps = 1e-3
         self._best, self._gap = zero_solution(self.problem), math.inf

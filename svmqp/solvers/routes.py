@@ -13,11 +13,13 @@ from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
 from svmqp.formulations.hard_margin import HardMargin
 from svmqp.formulations.soft_margin import SoftMargin
-from svmqp.problems.classification import Classification
+from svmqp.problems.classification import NuClassification
+from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.finish.driver import ranking
+from svmqp.solvers.interior.multiclass import MOST_VARIABLES, variables_of
 from svmqp.solvers.runs import SOLVERS, Outcome, Request, run, run_exact
 from svmqp.solvers.starts import carried_over
 from svmqp.verification.assessment import Verdict, assess
@@ -25,6 +27,7 @@ from svmqp.verification.assessment import Verdict, assess
 _EXACT_FALLBACK_SECONDS = 4.0
 _MOST_INTERIOR_FEATURES = 1000
 _MOST_ROWS_FOR_SECOND_ROUTE = 3000
+_FEW_VARIABLES = 500
 
 
 def checked_tolerance(tol: object) -> float:
@@ -45,45 +48,64 @@ def checked_solver(solver: object) -> str:
     return family.lower() + colon + backend.upper()
 
 
-def is_tall(problem: Classification) -> bool:
+def is_tall(problem: Problem) -> bool:
     """Whether it is linear with few enough features that the primal is the smaller problem."""
     return problem.is_linear and problem.n_features <= min(
         problem.n_samples, _MOST_INTERIOR_FEATURES
     )
 
 
-def _formulation_for(what: Classification | Formulation, solver: str) -> Formulation:
+def _formulation_for(what: Problem | Formulation, solver: str) -> Formulation:
     if isinstance(what, Formulation):
         return what
-    if solver in ("smo", "coordinate", "exact") or not what.is_linear:
+    if solver in ("interior", "newton"):
+        return HardMargin(what) if what.is_hard_margin else SoftMargin(what)
+    if solver in ("smo", "coordinate", "blocks", "exact") or not what.is_linear:
         return Dual(what)
-    if solver != "interior" and not is_tall(what) and not sparse.issparse(what.X):
+    if not is_tall(what) and not sparse.issparse(what.X):
         return Dual(what)
     return HardMargin(what) if what.is_hard_margin else SoftMargin(what)
 
 
-def problem_of(what: Classification | Formulation) -> Classification:
-    if not isinstance(what, Classification | Formulation):
+def problem_of(what: Problem | Formulation) -> Problem:
+    if not isinstance(what, Problem | Formulation):
         raise InputError(
-            f"Expected a Classification or a formulation such as Dual(problem), not "
+            f"Expected a problem such as Classification, or a formulation of one, not "
             f"{type(what).__name__}."
         )
     return what.problem if isinstance(what, Formulation) else what
 
 
-def _float_routes(what: Classification | Formulation) -> list[str]:
+def _float_routes(what: Problem | Formulation) -> list[str]:
     """The solvers that "auto" tries in turn."""
     problem = problem_of(what)
-    takes_dual = isinstance(what, Classification | Dual)
+    takes_dual = isinstance(what, Problem | Dual)
     is_small = problem.n_samples <= _MOST_ROWS_FOR_SECOND_ROUTE
+    if not problem._loss.is_quadratic:
+        return ["newton"]
+    if problem._outputs:
+        variables, on_dual = variables_of(problem), ["blocks"] * takes_dual
+        if variables > MOST_VARIABLES:
+            return on_dual or ["osqp"]
+        is_quick = is_tall(problem) or variables <= _FEW_VARIABLES
+        return ["interior", *on_dual] if is_quick else [*on_dual, "interior"]
     if is_tall(problem):
-        return ["interior", "smo"] if takes_dual and is_small else ["interior"]
+        return [
+            "newton" if problem._loss.is_smooth else "interior",
+            *["smo"] * (takes_dual and is_small),
+        ]
     if not takes_dual:
         return ["osqp"]
-    return ["coordinate", "smo"] if problem.is_linear and sparse.issparse(problem.X) else ["smo"]
+    is_sparse = problem.is_linear and sparse.issparse(problem.X)
+    routes = (
+        ["coordinate", "smo"]
+        if is_sparse and not isinstance(problem, NuClassification)
+        else ["smo"]
+    )
+    return routes + ["newton"] * (problem._loss.is_smooth and is_small)
 
 
-def _best_in_floats(what: Classification | Formulation, request: Request) -> Outcome:
+def _best_in_floats(what: Problem | Formulation, request: Request) -> Outcome:
     outcomes = []
     for name in _float_routes(what):
         outcomes.append(run(_formulation_for(what, name), name, request))
@@ -106,7 +128,7 @@ def _rounded(exact: Outcome, tol: float) -> Outcome:
     return exact
 
 
-def _automatically(what: Classification | Formulation, request: Request) -> Outcome:
+def _automatically(what: Problem | Formulation, request: Request) -> Outcome:
     """Floats first. Where their certificate fails, a small problem is solved exactly."""
     started, best = time.perf_counter(), _best_in_floats(what, request)
     if best.status not in (Status.OPTIMAL, Status.TIME_LIMIT) and request.refine:
@@ -126,7 +148,7 @@ def _automatically(what: Classification | Formulation, request: Request) -> Outc
     return best._replace(info=replace(best.info, seconds=time.perf_counter() - started))
 
 
-def route(what: Classification | Formulation, solver: str, request: Request) -> Outcome:
+def route(what: Problem | Formulation, solver: str, request: Request) -> Outcome:
     """`solve`, with checked arguments and without its warning."""
     if solver == "auto":
         return _automatically(what, request)
@@ -141,7 +163,7 @@ def route(what: Classification | Formulation, solver: str, request: Request) -> 
 
 
 def solve(
-    what: Classification | Formulation,
+    what: Problem | Formulation,
     *,
     solver: str = "auto",
     tol: float = 1e-9,
@@ -153,8 +175,9 @@ def solve(
     """Solve a problem, or one formulation of it, and check the answer.
 
     Args:
-        what: a `Classification`, or a formulation such as `Dual(problem)`.
-        solver: "auto", "osqp", "smo", "interior", "coordinate", "exact" or "cvxpy:NAME".
+        what: a problem such as `Classification`, or a formulation such as `Dual(problem)`.
+        solver: "auto", "osqp", "smo", "interior", "coordinate", "newton", "blocks", "exact" or
+            "cvxpy:NAME".
         tol: the relative duality gap to reach, whatever the solver.
         refine: whether the active-set finish follows. False gives the solver's own answer.
         time_limit: seconds, after which the best answer so far is checked and returned.

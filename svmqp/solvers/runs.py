@@ -3,11 +3,13 @@
 import time
 from contextlib import closing
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import NamedTuple
 
 from svmqp.arithmetic.threads import own_threads
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
+from svmqp.problems.classification import NuClassification
 from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.advice import scale_advice
@@ -17,7 +19,17 @@ from svmqp.solvers.finish.driver import finish, ranking
 from svmqp.verification.assessment import Assessment, Verdict, assess
 from svmqp.verification.separability import refuse_contradictory_rows
 
-SOLVERS = '"auto", "osqp", "smo", "interior", "coordinate", "exact" or "cvxpy:NAME"'
+SOLVERS = (
+    '"auto", "osqp", "smo", "interior", "coordinate", "newton", "blocks", "exact" or "cvxpy:NAME"'
+)
+_CLASSES = {
+    "osqp": ("osqp", "OSQP"),
+    "smo": ("smo.solver", "SMO"),
+    "interior": ("interior.solver", "Interior"),
+    "coordinate": ("coordinate", "Coordinate"),
+    "newton": ("newton", "Newton"),
+    "blocks": ("blocks", "Blocks"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,28 +55,25 @@ class Outcome(NamedTuple):
 
 def make_solver(name: str, formulation: Formulation, request: Request) -> Solver:
     arguments = formulation, request.clock, request.start
-    match name.partition(":"):
-        case ("osqp", "", ""):
-            from svmqp.solvers.osqp import OSQP
+    if name.startswith("cvxpy:"):
+        from svmqp.solvers.cvxpy import Cvxpy
 
-            return OSQP(*arguments)
-        case ("smo", "", ""):
-            from svmqp.solvers.smo.solver import SMO
+        return Cvxpy(*arguments, name.removeprefix("cvxpy:"))
+    if name not in _CLASSES:
+        raise InputError(f"There is no solver {name!r}. Choose from {SOLVERS}.")
+    module, kind = _CLASSES[name]
+    if name == "interior" and formulation.problem._outputs:
+        module, kind = "interior.multiclass", "MulticlassInterior"
+    return getattr(import_module(f"svmqp.solvers.{module}"), kind)(*arguments)
 
-            return SMO(*arguments)
-        case ("interior", "", ""):
-            from svmqp.solvers.interior.solver import Interior
 
-            return Interior(*arguments)
-        case ("coordinate", "", ""):
-            from svmqp.solvers.coordinate import Coordinate
-
-            return Coordinate(*arguments)
-        case ("cvxpy", ":", backend):
-            from svmqp.solvers.cvxpy import Cvxpy
-
-            return Cvxpy(*arguments, backend)
-    raise InputError(f"There is no solver {name!r}. Choose from {SOLVERS}.")
+def _without_dust(found: Assessment) -> Assessment:
+    """Where the optimum is proven to have w = 0, a trace of w would still sway the predictions."""
+    solution, problem = found.solution, found.solution.problem
+    name = "w" if problem.is_linear else "coefficients"
+    alpha = solution.alpha * isinstance(problem, NuClassification)
+    zero = Solution(problem, alpha=alpha, **{name: 0 * solution._normal.values})
+    return min(assess(zero._with_best_intercept(), found.tol), found, key=lambda x: ranking(x)[0])
 
 
 class _Run:
@@ -156,6 +165,8 @@ class _Run:
     def outcome(self) -> Outcome:
         started, attempt = time.perf_counter(), self._solve()
         best, status = min(self._found, key=ranking), Status.OPTIMAL
+        if best.floor and self._request.refine:
+            best = _without_dust(best)
         if best.verdict is not Verdict.OPTIMAL:
             is_late = self._request.clock.tick()
             stop = None if self._is_final else attempt.stop
@@ -164,7 +175,7 @@ class _Run:
         info = SolveInfo(
             formulation=self._solver.formulation.name,
             solver=self._name,
-            solver_status=attempt.words,
+            solver_status=str(attempt.words),
             iterations=attempt.iterations,
             gap_before_finish=attempt.gap,
             finish_steps=self._finish_steps,

@@ -4,15 +4,18 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from svmqp.arithmetic.inputs import to_float, to_floats
 from svmqp.errors import InputError, NotSeparableError, TooLargeError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
 from svmqp.formulations.hard_margin import HardMargin
-from svmqp.formulations.hinge_loss import HingeLoss
+from svmqp.formulations.loss_form import HingeLoss, LossForm
 from svmqp.formulations.soft_margin import SoftMargin
-from svmqp.problems.classification import Classification
+from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.routes import (
@@ -32,15 +35,25 @@ _NOT_SEPARABLE, _TOO_LARGE = "not_separable", "too_large"
 _SOLVE_TOL = 1e-9
 
 
-def _plan(problem: Classification, solvers: Sequence[str]) -> Iterator[tuple[Formulation, str]]:
+def _plan(problem: Problem, solvers: Sequence[str]) -> Iterator[tuple[Formulation, str]]:
     """The bundled solvers each get the one formulation that they work on."""
     own = HardMargin if problem.is_hard_margin else SoftMargin
-    only = {"smo": Dual, "coordinate": Dual, "exact": Dual, "interior": own}
-    kinds = (
-        (HardMargin, Dual) if problem.is_hard_margin else (HardMargin, SoftMargin, HingeLoss, Dual)
-    )
-    for kind in kinds:
+    only: dict[str, Any] = dict.fromkeys(("smo", "coordinate", "blocks", "exact"), Dual)
+    only |= dict.fromkeys(("interior", "newton"), own)
+    kinds: list[Any] = [HardMargin] * problem.is_standard
+    if not problem.is_hard_margin:
+        kinds += [SoftMargin, LossForm if problem._loss.is_smooth else HingeLoss]
+    for kind in [*kinds, Dual]:
         yield from ((kind(problem), name) for name in solvers if only.get(name, kind) is kind)
+
+
+def _default_solvers(problem: Problem) -> list[str]:
+    """A general solver, and the bundled ones that suit the problem."""
+    if not problem._loss.is_quadratic:
+        return ["cvxpy:CLARABEL", "newton"]
+    on_dual = "blocks" if problem._outputs else "smo"
+    on_primal = "newton" if problem._loss.is_smooth else "interior"
+    return ["osqp", on_dual, *[on_primal] * is_tall(problem)]
 
 
 def _row(formulation: Formulation, solver: str, request: Request, tol: float) -> Row:
@@ -88,13 +101,15 @@ def _with_distances(row: Row, reference: Row) -> Row:
     if row.certificate is None or reference.certificate is None:
         return row
     solution, other = row.certificate.solution, reference.certificate.solution
-    low, high = map(to_float, reference.certificate.b_interval)
-    b = to_float(solution.b)
+    b, low, high = (to_floats(np.array(x)) for x in (solution.b, *reference.certificate.b_interval))
+    b = b - b.mean() if b.ndim else b
     distance = math.sqrt(solution._normal.distance_squared(other._normal))
-    return replace(row, distance_w=distance, distance_b=max(0.0, low - b, b - high))
+    return replace(
+        row, distance_w=distance, distance_b=max(0.0, float(np.max([low - b, b - high])))
+    )
 
 
-def _related(row: Row, problem: Classification, reference: Row | None) -> Row:
+def _related(row: Row, problem: Problem, reference: Row | None) -> Row:
     """Say how a hard-margin row stands to the soft margin. It is a problem of its own."""
     hard, soft = row.certificate, reference.certificate if reference else None
     if row.status == _NOT_SEPARABLE:
@@ -146,7 +161,7 @@ def _conclude(rows: Sequence[Row], reference: Row | None, tol: float) -> tuple[A
 
 
 def compare(
-    problem: Classification,
+    problem: Problem,
     *,
     solvers: Sequence[str] | None = None,
     tol: float = 1e-6,
@@ -160,15 +175,17 @@ def compare(
     Rows agree when each is certified within `tol`, so two valid optima never disagree.
 
     Args:
-        solvers: names as for `solve`. By default "osqp", "smo" and, on tall linear data,
-            "interior".
+        solvers: names as for `solve`. By default "osqp" (for the logistic loss, Clarabel) and the
+            bundled solvers that suit the problem.
         time_limit: seconds for each row. A row that runs out says so, and the others still run.
     """
-    if not isinstance(problem, Classification):
-        raise InputError(f"compare needs a Classification, not {type(problem).__name__}.")
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"compare needs a problem such as Classification, not {type(problem).__name__}."
+        )
     tol, seconds = checked_tolerance(tol), checked_time_limit(time_limit)
     if solvers is None:
-        solvers = ["osqp", "smo", "interior"] if is_tall(problem) else ["osqp", "smo"]
+        solvers = _default_solvers(problem)
     names = list(map(checked_solver, [solvers] if isinstance(solvers, str) else solvers))
     if not names:
         raise InputError("solvers is empty. Name at least one.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from svmqp.problems.classification import Classification
+from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Verdict
@@ -94,7 +94,7 @@ _HEADINGS = (
 class Comparison(Printable):
     """`reference` is the certified row with the least gap. `summary` is the verdict in words."""
 
-    problem: Classification
+    problem: Problem
     rows: tuple[Row, ...]
     reference: Row | None
     verdict: Agreement

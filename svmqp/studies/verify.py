@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from svmqp.errors import InputError
-from svmqp.problems.classification import Classification
+from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
@@ -20,16 +20,12 @@ _MOST_ROWS_FOR_EXACT_UNIQUENESS = 100
 _UNIQUENESS_SECONDS = 2.0
 
 
-def _solve(
-    problem: Classification, solver: str, tol: float, seconds: float | None
-) -> Outcome | None:
-    """None where the exact solver cannot take the problem."""
+def _solve(problem: Problem, solver: str, tol: float, seconds: float | None) -> Outcome | None:
+    """None where the solver cannot take the problem."""
     with Clock(seconds, tol, None) as clock:
         try:
             return route(problem, solver, Request(tol=tol, clock=clock))
         except InputError:
-            if solver != "exact":
-                raise
             return None
 
 
@@ -41,9 +37,7 @@ def _needs_witness(assessment: Assessment) -> bool:
     return not is_whole or assessment.verdict is Verdict.UNDECIDED or assessment.upper == math.inf
 
 
-def _settle_uniqueness(
-    problem: Classification, in_floats: Callable[[], bool | None]
-) -> bool | None:
+def _settle_uniqueness(problem: Problem, in_floats: Callable[[], bool | None]) -> bool | None:
     if (known := in_floats()) is not None or problem.n_samples > _MOST_ROWS_FOR_EXACT_UNIQUENESS:
         return known
     outcome = _solve(problem, "exact", 1e-9, _UNIQUENESS_SECONDS)
@@ -84,6 +78,5 @@ def verify(
     if _needs_witness(assessment):
         outcome = _solve(problem, "exact", tol, seconds) if solution.is_exact else None
         outcome = outcome or _solve(problem, "auto", max(min(1e-9, tol / 100), 1e-14), seconds)
-        assert outcome is not None
-        assessment = assessment.with_witness(outcome.assessment)
+        assessment = assessment.with_witness(outcome.assessment if outcome else None)
     return certificate_of(assessment)

@@ -1,6 +1,7 @@
 """The verdict on an answer, from its bounds and its feasibility."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import reduce
@@ -13,12 +14,17 @@ from svmqp.arithmetic.types import Real
 from svmqp.problems.solution import Solution
 from svmqp.verification.bounds import DualBound, Value, primal_bound, relative_gap
 from svmqp.verification.feasibility import Violation, dual_violations, primal_violation
+from svmqp.verification.zero import floor_if_zero
 
 
 class Verdict(StrEnum):
     OPTIMAL = "optimal"  # Each half supplied is feasible, and shown to be within the tolerance.
     NOT_OPTIMAL = "not_optimal"  # Shown to be infeasible, or worse than the tolerance.
     UNDECIDED = "undecided"
+
+    @staticmethod
+    def worst(verdicts: Iterable["Verdict"]) -> "Verdict":
+        return max(verdicts, key=[Verdict.OPTIMAL, Verdict.UNDECIDED, Verdict.NOT_OPTIMAL].index)
 
 
 class Half(NamedTuple):
@@ -43,6 +49,8 @@ class Assessment:
     primal: Half
     dual: Half
     scale: Real  # (w, b) times this is the feasible point whose value bounds the optimum.
+    dual_bound: DualBound
+    floor: float  # Under the gap's denominator. It is not 0 only if the optimum is proven to be.
     witness: "Assessment | None" = None
 
     @property
@@ -52,17 +60,22 @@ class Assessment:
 
     @property
     def optimum(self) -> Interval:
-        """The tightest bounds known. The objective cannot be negative."""
-        low, high = max(self.dual.value.repaired.low, 0), self.primal.value.repaired.high
-        if self.witness:
-            other = self.witness.optimum
+        """The tightest bounds known. The objective has one sign."""
+        if self.floor:
+            return Interval(0.0, 0.0)
+        low, high = self.dual.value.repaired.low, self.primal.value.repaired.high
+        for other in (self._range, self.witness.optimum if self.witness else self._range):
             low, high = max(low, other.low), min(high, other.high)
         return Interval(low, high)
 
     @property
+    def _range(self) -> Interval:
+        return self.solution.problem._objective_range
+
+    @property
     def lower(self) -> Real:
         """The bound from the answer's own α, if it came with one."""
-        own = max(self.dual.value.repaired.low, 0)
+        own = max(self.dual.value.repaired.low, self._range.low)
         return own if self.solution.has_dual else self.optimum.low
 
     @property
@@ -72,13 +85,13 @@ class Assessment:
 
     @property
     def gap(self) -> float:
-        return relative_gap(self.lower, self.upper)
+        return relative_gap(self.lower, self.upper, self.floor)
 
     @property
     def shortfall(self) -> float:
         """The least tolerance at which the answer would pass, or 1 if that is more."""
         values = reduce(Interval.hull, (half.span for half in self.supplied), self.optimum)
-        spread = relative_gap(max(values.low, 0), values.high)
+        spread = relative_gap(values.low, values.high, self.floor)
         return min(1.0, max(spread, *(half.violation.high for half in self.supplied)))
 
     @property
@@ -92,18 +105,23 @@ class Assessment:
     def infeasible(self) -> list[Half]:
         return [half for half in self.supplied if half.violation.low > self.tol]
 
+    def _least_near(self, value: Real) -> Real:
+        """The least number that is within the tolerance of this one."""
+        relative = value * (1 - self.tol) if value > 0 else value / (1 - self.tol)
+        return min(relative, value - self.tol * self.floor) if self.floor else relative
+
     def is_far(self, *halves: Half) -> bool:
         """Whether no value that the optimum could have is within tolerance of all these halves."""
-        ranges = [self.optimum, *(half.span for half in halves)]
-        slacks = [1, *(1 - self.tol for _ in halves)]
-        low = max(span.low * slack for span, slack in zip(ranges, slacks, strict=True))
-        return any(low * slack > span.high for span, slack in zip(ranges, slacks, strict=True))
+        low = max(self.optimum.low, *(self._least_near(half.span.low) for half in halves))
+        high = min(self.optimum.high, *(-self._least_near(-half.span.high) for half in halves))
+        return bool(low > high)
 
     def is_near(self, half: Half) -> bool:
         """Whether this half is feasible and within tolerance, wherever the optimum lies."""
-        span, optimum, slack = half.span, self.optimum, 1 - self.tol
-        is_close = span.high * slack <= optimum.low and optimum.high * slack <= span.low
-        return bool(is_close and optimum.high < math.inf and half.violation.high <= self.tol)
+        span, optimum, least = half.span, self.optimum, self._least_near
+        is_close = least(span.high) <= optimum.low and least(optimum.high) <= span.low
+        is_finite = -math.inf < optimum.low and optimum.high < math.inf
+        return bool(is_close and is_finite and half.violation.high <= self.tol)
 
     @property
     def verdict(self) -> Verdict:
@@ -125,6 +143,8 @@ class Assessment:
         return not self.solution.is_exact and not widths < span / 20
 
     def with_witness(self, witness: "Assessment | None") -> "Assessment":
+        if witness and witness.floor > self.floor:
+            return replace(assess(self.solution, self.tol), witness=witness)
         return replace(self, witness=witness)
 
 
@@ -139,11 +159,14 @@ def assess(solution: Solution, tol: float, *, sharpen: bool = True) -> Assessmen
         value, scale = primal_bound(solution)
         primal = Half("primal", value, _extent([primal_violation(solution)]))
         dual = Half("dual", dual_bound.value(), dual_violation)
-        return Assessment(solution, 0 if solution.is_exact else tol, primal, dual, scale)
+        allowed = 0 if solution.is_exact else tol
+        return Assessment(solution, allowed, primal, dual, scale, dual_bound, floor)
 
     # An absurd answer may overflow. Intervals then widen to infinity, and stay true.
     with np.errstate(all="ignore"):
-        dual_bound, dual_violation = DualBound(solution), _extent(dual_violations(solution))
+        dual_bound = DualBound(solution)
+        floor = floor_if_zero(solution.problem, dual_bound.alpha, dual_bound.normal)
+        dual_violation = _extent(dual_violations(solution, floor))
         result = measure()
         if sharpen and result.verdict is not Verdict.OPTIMAL and result.is_blurred:
             normals = (solution._normal, solution._dual_normal, dual_bound.normal)

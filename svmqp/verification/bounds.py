@@ -9,20 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import dot, total
 from svmqp.arithmetic.inputs import to_float
-from svmqp.arithmetic.interval import TINY, UNIT, Interval, round_down, round_up
+from svmqp.arithmetic.interval import TINY, Interval, round_down, round_up
 from svmqp.arithmetic.types import Array, Real
-from svmqp.kernels.functions import Precomputed
 from svmqp.kernels.gram import squared_norms
-from svmqp.problems.classification import Classification
-from svmqp.problems.normal import Normal, normal_from
+from svmqp.problems.classification import NuClassification
+from svmqp.problems.normal import normal_from
+from svmqp.problems.objectives import COST_ERROR, dual_value, primal_value
+from svmqp.problems.problem import Intercept, Problem
+from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
+from svmqp.verification.repairs import distance_to_feasible, imbalance_of, nearly_feasible
 
 _UNBOUNDED = Interval(math.inf, math.inf)
-_LARGEST_ALPHA = 1e140  # A hard margin's α is clipped here, so that its sum cannot overflow.
-# An imbalance Σαᵢyᵢ below this share of Σαᵢ is what rounding α to float64 leaves.
-_ROUNDING_IMBALANCE = 4 * UNIT
 
 
 class Value(NamedTuple):
@@ -40,13 +39,14 @@ class PrimalBound(NamedTuple):
 
 
 def primal_bound(solution: Solution) -> PrimalBound:
-    problem, normal = solution.problem, solution._normal
-    _, costs, unit = problem.terms(solution.is_exact)
-    half_norm = normal.norm_squared().halved()
-    excess, error = normal.excess(solution.b)
+    problem, (excess, error) = solution.problem, solution._excess()
+
+    def objective(least_xi: Array, most_xi: Array) -> Interval:
+        return primal_value(problem, solution._normal, solution.b, solution.rho, least_xi, most_xi)
 
     if problem.is_hard_margin:
         # (w, b)/m is feasible, where m > 0 is the least margin.
+        half_norm = solution._normal.norm_squared().halved()
         least = round_down(1 + round_down((excess - error)[problem.counted].min()))
         if not least > 0:
             return PrimalBound(Value(half_norm, _UNBOUNDED), 1)
@@ -56,93 +56,87 @@ def primal_bound(solution: Solution) -> PrimalBound:
         factor = Interval.point(scale)
         return PrimalBound(Value(half_norm, half_norm * factor * factor), scale)
 
-    def objective(least_xi: Array, most_xi: Array) -> Interval:
-        loss = Interval(dot(costs, least_xi).low, dot(costs, most_xi).high)
-        # Cᵢ took up to five roundings, and ξᵢ one.
-        return half_norm + loss.widened(8 * unit)
-
-    has_xi = "xi" in solution.given
-    floor = np.maximum(solution.xi, 0) if has_xi else 0
-    repaired = objective(np.maximum(-excess - error, floor), np.maximum(-excess + error, floor))
-    return PrimalBound(
-        Value(objective(solution.xi, solution.xi) if has_xi else repaired, repaired), 1
-    )
+    least_xi, most_xi = solution._least_slack(excess + error), solution._least_slack(excess - error)
+    if "xi" not in solution.given:
+        value = objective(least_xi, most_xi)
+        return PrimalBound(Value(value, value), 1)
+    xi = solution.xi
+    if not problem._loss.is_two_sided:
+        least_xi, most_xi = np.maximum(least_xi, xi), np.maximum(most_xi, xi)
+    return PrimalBound(Value(objective(xi, xi), objective(least_xi, most_xi)), 1)
 
 
-def _imbalance(signed: Array) -> Real:
-    """Σαᵢyᵢ, rounded once at most, so that its sign is right."""
-    terms = signed[np.flatnonzero(signed)]
-    return total(terms).middle if signed.dtype == object else math.fsum(terms.tolist())
-
-
-def _nearly_feasible(problem: Classification, alpha: Array) -> Array:
-    """α clipped to its box, with the heavier class scaled down until the two balance."""
-    y, costs, unit = problem.terms(alpha.dtype == object)
-    alpha = np.minimum(np.maximum(alpha, 0), np.minimum(costs, _LARGEST_ALPHA) if unit else costs)
-    positive, negative = (total(alpha * (y == sign)).middle for sign in (1, -1))
-    if abs(positive - negative) > (unit and _ROUNDING_IMBALANCE * (positive + negative)):
-        heavier = y > 0 if positive > negative else y < 0
-        alpha[heavier] *= max(0, min(positive, negative)) / max(positive, negative)
-    return alpha
-
-
-def _largest_diagonal(problem: Classification, row: int) -> float:
-    """A number above k(x, x) at one row."""
+def _largest_diagonal(problem: Problem, rows: slice) -> float:
+    """A number above k(x, x) at these rows."""
     if problem.is_linear:
-        return 2 * float(squared_norms(problem.X[row : row + 1])[0]) + TINY
-    if isinstance(problem.kernel, Precomputed):
-        return 2 * abs(float(problem.X[row, row])) + TINY
-    return 2 * float(problem.gram.diagonal[row]) + TINY
-
-
-def _balanced_value(problem: Classification, signed: Array, normal: Normal) -> Interval:
-    """The dual value once the last imbalance r is taken off the largest α of the heavier class.
-
-    That point is exactly feasible, though floats cannot hold it. With j for that row,
-    its Σα is smaller by |r|, and its v is v − rφ(xⱼ).
-    """
-    value = total(np.abs(signed)) - normal.norm_squared().halved()
-    imbalance = _imbalance(signed)
-    if not imbalance:
-        return value
-    row = int(np.argmax(signed) if imbalance > 0 else np.argmin(signed))
-    if abs(signed[row]) < 2 * abs(imbalance):
-        return Interval(-math.inf, math.inf)
-    r = Interval.around(imbalance, 0.0)
-    score = normal.score_at(row)
-    curvature = Interval(0.0, _largest_diagonal(problem, row))
-    return value - Interval.around(abs(imbalance), 0.0) + r * score - (r * r * curvature).halved()
+        return 2 * float(squared_norms(problem.X[rows]).max()) + TINY
+    if problem._is_stored:
+        return 2 * float(np.abs(problem.data.values.diagonal()[rows]).max()) + TINY
+    return 2 * float(problem.gram.diagonal[rows].max()) + TINY
 
 
 class DualBound:
-    """The dual value of an answer's α. It keeps the repaired v, so that it can be sharpened."""
+    """The dual value of an answer's α. It keeps the repaired v, so that it can be sharpened.
+
+    `alpha` is feasible but for rounding. The point that is valued is exactly feasible, though
+    floats cannot hold it, and lies within `distance` of α in the 1-norm.
+    """
 
     def __init__(self, solution: Solution) -> None:
-        self._solution = solution
-        problem, alpha = solution.problem, solution.alpha
-        repaired = _nearly_feasible(problem, alpha)
-        self._signed = repaired * problem.terms(solution.is_exact).y
-        self._was_feasible = np.array_equal(repaired, alpha)
+        self._solution, problem = solution, solution.problem
+        self._problem, self.alpha = problem, nearly_feasible(problem, solution.alpha)
+        self._was_feasible = np.array_equal(self.alpha, solution.alpha)
+        self._signed = problem._coefficients(self.alpha)
         self.normal = (
             solution._dual_normal if self._was_feasible else normal_from(problem, self._signed)
         )
+        self._has_one_equality = not (problem._outputs or isinstance(problem, NuClassification))
+        self.distance = 0.0 if self._has_one_equality else distance_to_feasible(problem, self.alpha)
+
+    def _for_balance(self) -> Interval:
+        """The change when the last imbalance r is taken off the largest cⱼ of its sign.
+
+        The linear term changes by −r·yⱼ, give or take the slope of the rest, and v by −rφ(xⱼ).
+        """
+        problem, signed = self._problem, self._signed
+        if problem.intercept is not Intercept.FREE or not (imbalance := imbalance_of(signed)):
+            return Interval.point(0)
+        row = int(np.argmax(signed) if imbalance > 0 else np.argmin(signed))
+        if abs(signed[row]) < 2 * abs(imbalance):
+            return Interval(-math.inf, math.inf)
+        slope = problem._loss.steepest_penalty(signed[row], problem.costs[row])
+        slope += problem.epsilon if isinstance(problem, Regression) else 0.0
+        r, target = Interval.around(imbalance, 0.0), Interval.around(float(problem.y[row]), slope)
+        curvature = Interval(0.0, _largest_diagonal(problem, slice(row, row + 1)))
+        return r * (self.normal.score_at(row) - target) - (r * r * curvature).halved()
+
+    def _for_distance(self) -> Interval:
+        """The most that the value changes when α moves by δ, and so c by 2δ at most."""
+        problem, (high, low, error) = self._problem, self.normal.scores
+        variance, moved = problem._bias_variance, 2 * self.distance
+        slope = (np.abs(high) + np.abs(low) + error).max() + problem._needed.max()
+        if variance:
+            sums = np.abs(self._signed.sum(axis=0)) + problem.n_samples * moved
+            slope += variance * sums.max()
+        curvature = _largest_diagonal(problem, slice(None)) + variance
+        return Interval.around(0.0, float(1.01 * moved * (slope + moved * curvature)))
 
     def value(self) -> Value:
-        solution = self._solution
-        repaired = _balanced_value(solution.problem, self._signed, self.normal)
-        # α is within the rounded Cᵢ, so α/(1 + 8u) is within the true ones, and D is concave.
-        repaired = repaired.widened(8 * solution.problem.terms(solution.is_exact).unit)
+        solution, problem = self._solution, self._problem
+        repaired = dual_value(problem, self.alpha, self.normal)
+        repaired += self._for_balance() if self._has_one_equality else self._for_distance()
+        # α is within the rounded Cᵢ, so α/(1 + 16u) is within the true ones, and D is concave.
+        repaired = repaired.widened(COST_ERROR * problem.terms(solution.is_exact).unit)
         if self._was_feasible:
             return Value(repaired, repaired)
-        given = total(solution.alpha) - solution._dual_normal.norm_squared().halved()
-        return Value(given, repaired)
+        return Value(dual_value(problem, solution.alpha, solution._dual_normal), repaired)
 
 
-def relative_gap(lower: Real, upper: Real) -> float:
-    """(upper − lower)/upper, which is 1 when there is no upper bound.
-
-    With two classes the optimum is positive. `TINY` is the floor for one that underflows.
-    """
-    if upper == math.inf:
+def relative_gap(lower: Real, upper: Real, floor: float = 0) -> float:
+    """(upper − lower) over the larger of their sizes and the floor. It is 1 at most."""
+    if upper == math.inf or lower == -math.inf:
         return 1.0
-    return to_float((upper - lower) / (max(upper, TINY) if isinstance(upper, float) else upper))
+    size = max(abs(upper), abs(lower), floor)
+    return min(
+        1.0, to_float((upper - lower) / (max(size, TINY) if isinstance(size, float) else size))
+    )

@@ -1,8 +1,9 @@
 """Where each point lies, and what kind of support vector it is, in the answer as given.
 
-No cut-off is a constant. An optimum has, in every row, either mᵢ = 1 or αᵢ at the bound that
-mᵢ calls for. The nearer of the two is taken as what the row means, and the largest such distance
-is the accuracy that the answer achieved.
+No cut-off is a constant. An optimum has, in every piece, either no excess or α at the bound that
+the excess calls for. The nearer of the two is taken as what the piece means, and the largest such
+distance is the accuracy that the answer achieved. Under a smooth loss, the accuracy is how far α
+is from the loss's slope.
 """
 
 from enum import StrEnum
@@ -12,7 +13,10 @@ import numpy as np
 
 from svmqp.arithmetic.inputs import to_floats
 from svmqp.arithmetic.interval import TINY, UNIT
-from svmqp.arithmetic.types import Array
+from svmqp.arithmetic.types import Array, Real
+from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.problem import Problem
+from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
 
 _SAFETY = 4
@@ -26,6 +30,12 @@ class Position(StrEnum):
     INSIDE_MARGIN = "inside_margin"  # 0 < m < 1
     ON_HYPERPLANE = "on_hyperplane"  # m = 0
     MISCLASSIFIED = "misclassified"  # m < 0
+
+
+class TubePosition(StrEnum):
+    INSIDE_TUBE = "inside_tube"  # |y − f| < ε
+    ON_TUBE = "on_tube"
+    OUTSIDE_TUBE = "outside_tube"
 
 
 class Support(StrEnum):
@@ -42,14 +52,28 @@ class Categories(NamedTuple):
     cutoff: float
 
 
-def position_codes(excess: Array, cutoff: Array | float = 0) -> Array:
-    """Indices into `Position`, from m − 1."""
-    edges = (excess <= cutoff, excess < -cutoff, excess <= cutoff - 1, excess < -cutoff - 1)
+def positions_of(problem: Problem) -> list[Position] | list[TubePosition]:
+    return list(TubePosition) if isinstance(problem, Regression) else list(Position)
+
+
+def least_by_row(problem: Problem, excess: Array) -> Array:
+    """The excess of each row's tightest piece."""
+    if isinstance(problem, Multiclass):
+        excess = np.where(problem._is_own, np.inf, excess)
+    return excess.min(axis=1) if excess.ndim == 2 else excess
+
+
+def position_codes(problem: Problem, excess: Array, rho: Real, cutoff: Array | float = 0) -> Array:
+    """Indices into `positions_of`, from each row's excess over the margin ρ."""
+    edges = [excess <= cutoff, excess < -cutoff]
+    if not isinstance(problem, Regression):
+        edges += [edges[1] & (excess <= cutoff - rho), edges[1] & (excess < -cutoff - rho)]
     return np.sum(edges, axis=0)
 
 
 def _support_codes(is_none: Array, is_bound: Array) -> Array:
-    return np.where(is_none, 0, np.where(is_bound, 2, 1))
+    codes = np.where(is_none, 0, np.where(is_bound, 2, 1))
+    return codes.max(axis=1) if codes.ndim == 2 else codes
 
 
 def _float_resolution(solution: Solution) -> Array:
@@ -57,35 +81,59 @@ def _float_resolution(solution: Solution) -> Array:
     problem, sizes = solution.problem, np.abs(solution._normal.values)
     if problem.is_linear:
         blocks = np.array_split(np.arange(problem.n_samples), 1 + problem.n_samples // 20_000)
+        sizes = np.atleast_2d(sizes).max(axis=0)
         terms = np.concatenate([abs(problem.X[rows]) @ sizes for rows in blocks])
     else:
         roots = np.sqrt(problem.gram.diagonal)
-        terms = roots * (roots @ sizes)
-    return 16 * UNIT * (terms + abs(solution.b) + 1)
+        terms = roots * np.max(roots @ sizes)
+    return 16 * UNIT * (terms + np.abs(solution.b).max() + solution._unit)
+
+
+def _cutoff_from(distances: Array) -> float:
+    return min(_SAFETY * float(distances.max(initial=0)), _WIDEST_CUTOFF)
+
+
+def _hinge_support(solution: Solution, excess: Array) -> tuple[Array, float]:
+    problem = solution.problem
+    costs = problem._piece_costs
+    alpha = np.clip(to_floats(solution.alpha), 0, costs)
+    scale = np.maximum(np.minimum(costs, alpha.max()), TINY)
+    xi, used = np.maximum(-excess, 0), alpha
+    if problem._shares_slack:
+        xi, used = xi.max(axis=1, keepdims=True), alpha.sum(axis=1, keepdims=True)
+    above_zero, below_top = alpha / scale, np.maximum(costs - used, 0) / scale
+    # An answer's leftover α on rows far from the margin shows what it cannot tell from 0 or Cᵢ.
+    dust, achieved = 0.0, 0.0
+    for to_bound, distance in ((above_zero, excess + xi), (below_top, xi + 0 * excess)):
+        means_bound = (to_bound < distance) | (costs == 0)
+        dust = max(dust, _cutoff_from(to_bound[means_bound]) + 64 * UNIT)
+        achieved = max(achieved, dust, _cutoff_from(distance[~means_bound]))
+    return _support_codes((above_zero <= dust) | (costs == 0), below_top <= dust), achieved
+
+
+def _smooth_support(solution: Solution, excess: Array) -> tuple[Array, float]:
+    problem, loss = solution.problem, solution.problem._loss
+    counts = problem.costs > 0
+    slopes = solution.alpha / np.where(counts, problem.costs, 1)
+    achieved = _cutoff_from(np.abs(slopes - loss.slope(-excess))[counts]) + 64 * UNIT
+    is_none = np.abs(slopes) <= achieved * np.abs(slopes).max(initial=0).clip(max=1)
+    return _support_codes(~counts | (is_none & loss.is_quadratic), np.zeros_like(counts)), achieved
 
 
 def categorise(solution: Solution) -> Categories:
-    problem, alpha = solution.problem, solution.alpha
-    excess, error = solution._normal.excess(solution.b)
-    costs = problem.terms(solution.is_exact).costs
-    ignored = problem.weights == 0
+    problem, (excess, error) = solution.problem, solution._excess()
     if solution.is_exact:
-        is_none = (alpha <= 0) | ignored
-        return Categories(position_codes(excess), _support_codes(is_none, alpha >= costs), 0.0)
-
-    alpha = np.clip(to_floats(alpha), 0, costs)
-    scale = np.maximum(np.minimum(costs, alpha.max()), TINY)
-    above_zero, below_top = alpha / scale, (costs - alpha) / scale
-    to_bound = np.where(ignored, 0, np.where(excess > 0, above_zero, below_top))
-    means_bound = to_bound < np.abs(excess)
-
-    def cutoff_from(distances: Array) -> float:
-        return min(_SAFETY * float(distances.max(initial=0)), _WIDEST_CUTOFF)
-
-    # An answer's leftover α on rows far from the margin shows what it cannot tell from 0 or Cᵢ.
-    dust = cutoff_from(to_bound[means_bound]) + 64 * UNIT
-    achieved = max(cutoff_from(np.abs(excess[~means_bound])), dust)
-    cutoff = np.minimum(achieved + error + _float_resolution(solution), _WIDEST_CUTOFF)
-    is_none = (above_zero <= dust) | ignored
-    support = _support_codes(is_none, below_top <= dust)
-    return Categories(position_codes(excess, cutoff), support, float(cutoff.max()))
+        alpha, costs = solution.alpha, problem.terms(exact=True).costs
+        support = _support_codes((alpha <= 0) | (problem.weights == 0), alpha >= costs)
+        return Categories(position_codes(problem, excess, 1), support, 0.0)
+    unit, support_of = (
+        solution._unit,
+        _smooth_support if problem._loss.is_smooth else _hinge_support,
+    )
+    support, achieved = support_of(solution, excess / unit)
+    error = error.max(axis=1) if error.ndim == 2 else error
+    cutoff = np.minimum(
+        achieved * unit + error + _float_resolution(solution), _WIDEST_CUTOFF * unit
+    )
+    position = position_codes(problem, least_by_row(problem, excess), solution.rho, cutoff)
+    return Categories(position, support, float(cutoff.max()))

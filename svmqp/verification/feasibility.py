@@ -7,11 +7,13 @@ import numpy as np
 from svmqp.arithmetic.compensated import total
 from svmqp.arithmetic.inputs import to_float, to_floats
 from svmqp.arithmetic.types import Array
+from svmqp.problems.classification import NuClassification
+from svmqp.problems.problem import Intercept
 from svmqp.problems.solution import Solution
 
 
 class Violation(NamedTuple):
-    """A violation for each row, and a bound on its rounding error."""
+    """A violation for each row or piece, and a bound on its rounding error."""
 
     amounts: Array
     error: Array | float = 0.0
@@ -23,56 +25,74 @@ class Violation(NamedTuple):
         return float(np.nan_to_num(self.amounts + self.error, nan=np.inf).max(initial=0))
 
 
+_NONE = Violation(np.zeros(0))
+
+
 def primal_violation(solution: Solution) -> Violation:
     """mᵢ ≥ 1 − ξᵢ and ξᵢ ≥ 0 (ξᵢ = 0 at a hard margin), in units of the margin."""
-    problem = solution.problem
+    problem, loss = solution.problem, solution.problem._loss
     if not problem.is_hard_margin and "xi" not in solution.given:
-        return Violation(np.zeros(problem.n_samples))
-    excess, error = solution._normal.excess(solution.b)
-    xi = solution.xi
+        return _NONE
+    (excess, error), xi = solution._excess(), solution.xi
+    if problem._shares_slack:
+        excess, error = excess.min(axis=1), error.max(axis=1)
     if problem.is_hard_margin:
         amounts = np.maximum(-excess, np.abs(xi) if "xi" in solution.given else -excess)
+    elif loss.is_smooth:
+        amounts = np.abs(excess + xi) if loss.is_two_sided else -excess - xi
     else:
         amounts = np.maximum(-excess - xi, -xi)
-    counts = problem.weights > 0
-    return Violation(np.where(counts, to_floats(amounts), 0), np.where(counts, to_floats(error), 0))
+    # A ρ near rounding level is no unit to convict by.
+    counts, unit = problem._slack_costs() > 0, max(solution._unit, 1e-9 * problem._unit)
+    return Violation(*(np.where(counts, to_floats(x), 0) / unit for x in (amounts, error)))
 
 
-def _box_scales(solution: Solution) -> tuple[Array, Array]:
+def _box_scales(solution: Solution, tops: Array) -> tuple[Array, Array]:
     """The scale of α near 0 and near Cᵢ. Where every α is far below Cᵢ, the largest α is used."""
-    costs, alpha = solution.problem.costs, np.abs(to_floats(solution.alpha))
-    largest = alpha.max() or 1.0
-    at_top = np.where((costs > 0) & (costs < np.inf), costs, largest)
+    largest = np.abs(to_floats(solution.alpha)).max() or 1.0
+    at_top = np.where((tops > 0) & (tops < np.inf), tops, largest)
     return np.minimum(at_top, largest), at_top
 
 
-def box_violation(solution: Solution) -> Violation:
-    """0 ≤ αᵢ ≤ Cᵢ and μᵢ ≥ 0."""
+def box_violation(solution: Solution, mass: float = 0) -> Violation:
+    """0 ≤ αᵢ ≤ Cᵢ and μᵢ ≥ 0, or the loss's own box. `mass` is a least scale for α."""
     problem, alpha = solution.problem, solution.alpha
-    at_zero, at_top = _box_scales(solution)
-    if problem.is_hard_margin:
-        over = np.where(problem.weights > 0, 0, alpha)
-    else:
-        over = alpha - problem.terms(solution.is_exact).costs
-        if "mu" in solution.given:
-            over = np.maximum(over, -solution._parts["mu"])
-    return Violation(np.maximum(_ratio(-alpha, at_zero), _ratio(over, at_top)))
+    lowest, highest = problem._loss.box(problem.terms(solution.is_exact).costs)
+    at_zero, at_top = _box_scales(solution, problem._loss.box(problem._piece_costs)[1])
+    over = np.where(problem.weights > 0, 0, alpha) if problem.is_hard_margin else alpha - highest
+    amounts = np.maximum(_ratio(lowest - alpha, np.maximum(at_zero, mass)), _ratio(over, at_top))
+    if problem._shares_slack or "mu" in solution.given:
+        costs = problem._slack_costs(solution.is_exact)
+        assert solution.mu is not None
+        over = np.maximum(solution._slack_alpha - costs, -solution.mu)
+        by_slack = _ratio(over, _box_scales(solution, problem._slack_costs())[1])
+        amounts = np.maximum(amounts.T, by_slack.T).T
+    return Violation(amounts)
 
 
-def balance_violation(solution: Solution) -> Violation:
-    """|Σαᵢyᵢ| as a share of Σ|αᵢ|."""
-    imbalance, mass = total(solution._signed_alpha), total(np.abs(solution.alpha)).middle
-    if not mass > 0:
+def balance_violation(solution: Solution, mass: float = 0) -> Violation:
+    """|Σαᵢyᵢ|, or the largest such sum for a class, as a share of Σ|α|. It is for a free b."""
+    mass = max(total(np.abs(solution.alpha)).middle, mass)
+    if not mass > 0 or solution.problem.intercept is not Intercept.FREE:
         return Violation(np.zeros(1))
-    return Violation(np.array([to_float(abs(imbalance.middle) / mass)]))
+    imbalance = max(abs(total(c).middle) for c in np.atleast_2d(solution._signed_alpha.T))
+    return Violation(np.array([to_float(imbalance / mass)]))
+
+
+def nu_violation(solution: Solution) -> Violation:
+    """|Σα − ν| as a share of ν."""
+    if not isinstance(problem := solution.problem, NuClassification):
+        return _NONE
+    return Violation(np.array([abs(total(solution.alpha).middle / problem.nu - 1)]))
 
 
 def slack_multiplier_violation(solution: Solution) -> Violation:
     """|Cᵢ − αᵢ − μᵢ| as a share of Cᵢ."""
     if "mu" not in solution.given:
-        return Violation(np.zeros(solution.problem.n_samples))
-    costs = solution.problem.terms(solution.is_exact).costs
-    return Violation(_ratio(np.abs(costs - solution.alpha - solution.mu), _box_scales(solution)[1]))
+        return _NONE
+    problem = solution.problem
+    left = problem._slack_costs(solution.is_exact) - solution._slack_alpha - solution.mu
+    return Violation(_ratio(np.abs(left), _box_scales(solution, problem._slack_costs())[1]))
 
 
 def _ratio(amounts: Array, scales: Array) -> Array:
@@ -81,6 +101,17 @@ def _ratio(amounts: Array, scales: Array) -> Array:
     return np.where(amounts > 0, np.maximum(amounts / scales, 5e-324), 0)
 
 
-def dual_violations(solution: Solution) -> list[Violation]:
-    checks = (box_violation, balance_violation, slack_multiplier_violation)
-    return [check(solution) for check in checks]
+def least_mass(solution: Solution, floor: float) -> float:
+    """Where the optimal α is 0, its own size is no scale, and the gap's floor gives one."""
+    problem = solution.problem
+    return floor / problem._unit if floor and not isinstance(problem, NuClassification) else 0
+
+
+def dual_violations(solution: Solution, floor: float) -> list[Violation]:
+    mass = least_mass(solution, floor)
+    return [
+        box_violation(solution, mass),
+        balance_violation(solution, mass),
+        nu_violation(solution),
+        slack_multiplier_violation(solution),
+    ]

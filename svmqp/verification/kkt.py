@@ -4,7 +4,8 @@ The duality gap splits exactly into them, with v = Σαᵢyᵢφ(xᵢ) and μᵢ
 
     P − D = ½‖w − v‖² + Σαᵢ(mᵢ − 1 + ξᵢ) + Σμᵢξᵢ − bΣαᵢyᵢ
 
-So stationarity in w and complementary slackness are measured as shares of the objective.
+So stationarity in w and complementary slackness are measured as shares of the objective. So is
+what takes the place of a linear condition under a smooth loss or a penalised intercept.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,9 +14,14 @@ from typing import Any
 
 import numpy as np
 
+from svmqp.arithmetic.compensated import total
 from svmqp.arithmetic.inputs import to_float, to_floats
 from svmqp.arithmetic.interval import TINY
 from svmqp.arithmetic.types import Array
+from svmqp.problems.classification import NuClassification
+from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.problem import Intercept, Problem
+from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
 from svmqp.tables import Printable, Table, plain
 from svmqp.verification import feasibility
@@ -78,17 +84,28 @@ class KKT(Printable, Mapping[str, Condition]):
         return [self.table()]
 
 
-def slackness_terms(solution: Solution) -> tuple[Array, Array]:
-    """αᵢ(mᵢ − 1 + ξᵢ) and μᵢξᵢ. Their sum is row i's share of the gap."""
-    excess, _ = solution._normal.excess(solution.b)
-    xi, mu = solution.xi, solution.mu
-    return solution.alpha * (excess + xi), 0 * xi if mu is None else mu * xi
+def _by_row(values: Array, join: Any = np.sum) -> Array:
+    return join(values, axis=1) if values.ndim == 2 else values
+
+
+def _gap_terms(solution: Solution) -> tuple[Array, Array]:
+    """α(excess + ξ) for each piece, and for each slack μξ or a smooth loss's mismatch."""
+    problem, xi, mu, alpha = solution.problem, solution.xi, solution.mu, solution.alpha
+    tightness = alpha * (solution._excess()[0].T + xi.T).T
+    if problem._loss.is_smooth:
+        return tightness, problem._loss.mismatch(alpha, xi, problem.costs)
+    return tightness, 0 * xi if mu is None else mu * xi
+
+
+def gap_shares(solution: Solution) -> Array:
+    """Each row's share of the gap."""
+    return np.add(*map(_by_row, _gap_terms(solution)))
 
 
 def _condition(
     name: str, formula: str, tol: float, by_row: Array, residual: float | None = None
 ) -> Condition:
-    by_row = np.nan_to_num(by_row, nan=np.inf, posinf=np.inf)
+    by_row = np.nan_to_num(_by_row(by_row, np.max), nan=np.inf, posinf=np.inf)
     residual = by_row.max(initial=0) if residual is None else residual
     residual = np.inf if np.isnan(residual) else float(residual)
     rows = np.flatnonzero(by_row > 0)
@@ -99,47 +116,72 @@ def _condition(
     return Condition(name, formula, residual, residual <= tol, *worst)
 
 
-def check_kkt(solution: Solution, objective: Any, tol: float) -> KKT:
+def _formulas(problem: Problem) -> dict[str, str]:
+    """The conditions in this problem's own terms."""
+    loss, c, excess = problem._loss, "alpha y", "m - 1"
+    if isinstance(problem, Regression):
+        c, excess = "(alpha - alpha*)", "eps -+ (y - f)"
+    elif isinstance(problem, Multiclass):
+        c = "c"
+    elif isinstance(problem, NuClassification):
+        excess = "m - rho"
+    margin = f"{excess} + xi {'=' if loss.is_two_sided else '>='} 0"
+    formulas = {
+        "stationarity_w": f"w = sum({c} phi(x))",
+        "stationarity_b": {
+            Intercept.FREE: f"sum({c}) = 0",
+            Intercept.ABSENT: "(no intercept)",
+            Intercept.PENALISED: f"b = s^2 sum({c})",
+        }[problem.intercept],
+        "stationarity_rho": "sum(alpha) = nu",
+        "stationarity_xi": loss.slope_formula,
+        "primal_feasibility": margin if loss.is_smooth else f"{margin}, xi >= 0",
+        "dual_feasibility": loss.box_formula,
+        "complementary_slackness": f"alpha ({excess} + xi) = 0"
+        + ", mu xi = 0" * (not loss.is_smooth),
+    }
+    if problem._shares_slack:
+        formulas["stationarity_xi"] = "sum(alpha) + mu = C"
+        formulas["dual_feasibility"] = "alpha >= 0, mu >= 0"
+    if problem.is_hard_margin:
+        formulas["stationarity_xi"], formulas["primal_feasibility"] = "(no slack)", "m >= 1"
+        formulas["dual_feasibility"] = "alpha >= 0"
+        formulas["complementary_slackness"] = "alpha (m - 1) = 0"
+    return formulas
+
+
+def check_kkt(solution: Solution, objective: Any, floor: float, tol: float) -> KKT:
     """Measure every condition. `objective` is the scale of those that are shares of the gap."""
     problem, no_rows = solution.problem, np.zeros(0)
-    scale = max(to_float(objective), TINY)
+    scale, mass = (
+        max(abs(to_float(objective)), floor, TINY),
+        feasibility.least_mass(solution, floor),
+    )
     distance = solution._normal.distance_squared(solution._dual_normal)
     mismatch = no_rows
     if not problem.is_linear:
         mismatch = np.abs(to_floats(solution.coefficients - solution._signed_alpha))
-    slackness = to_floats(sum(map(np.abs, slackness_terms(solution)), np.zeros(1, int))) / scale
-    (balance,) = feasibility.balance_violation(solution).amounts
-    is_hard = problem.is_hard_margin
-    return KKT(
-        [
-            _condition(
-                "stationarity_w", "w = sum(alpha y phi(x))", tol, mismatch, distance / 2 / scale
-            ),
-            _condition("stationarity_b", "sum(alpha y) = 0", tol, no_rows, balance),
-            _condition(
-                "stationarity_xi",
-                "(no slack)" if is_hard else "alpha + mu = C",
-                tol,
-                feasibility.slack_multiplier_violation(solution).amounts,
-            ),
-            _condition(
-                "primal_feasibility",
-                "m >= 1" if is_hard else "m >= 1 - xi, xi >= 0",
-                tol,
-                feasibility.primal_violation(solution).amounts,
-            ),
-            _condition(
-                "dual_feasibility",
-                "alpha >= 0" if is_hard else "0 <= alpha <= C, mu >= 0",
-                tol,
-                feasibility.box_violation(solution).amounts,
-            ),
-            _condition(
-                "complementary_slackness",
-                "alpha (m - 1) = 0" if is_hard else "alpha (m - 1 + xi) = 0, mu xi = 0",
-                tol,
-                slackness,
-                slackness.sum(),
-            ),
-        ]
+    (balance,) = feasibility.balance_violation(solution, mass).amounts
+    if variance := problem._bias_variance:
+        sums = np.array([total(c).middle for c in np.atleast_2d(solution._signed_alpha.T)])
+        balance = np.square(solution.b - variance * sums).sum() / (2 * variance * scale)
+    slackness, in_slack = (
+        _by_row(to_floats(np.abs(term))) / scale for term in _gap_terms(solution)
     )
+    in_xi: tuple[Array, float | None] = in_slack, in_slack.sum()
+    if not problem._loss.is_smooth:
+        slackness = slackness + in_slack
+        in_xi = feasibility.slack_multiplier_violation(solution).amounts, None
+    measures = {
+        "stationarity_w": (mismatch, distance / 2 / scale),
+        "stationarity_b": (no_rows, balance),
+        "stationarity_rho": (no_rows, feasibility.nu_violation(solution).at_most()),
+        "stationarity_xi": in_xi,
+        "primal_feasibility": (feasibility.primal_violation(solution).amounts, None),
+        "dual_feasibility": (feasibility.box_violation(solution, mass).amounts, None),
+        "complementary_slackness": (slackness, slackness.sum()),
+    }
+    if not isinstance(problem, NuClassification):
+        del measures["stationarity_rho"]
+    formulas = _formulas(problem)
+    return KKT([_condition(name, formulas[name], tol, *found) for name, found in measures.items()])

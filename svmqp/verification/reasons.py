@@ -2,14 +2,15 @@
 
 import math
 
-from svmqp.arithmetic.inputs import to_float
+from svmqp.problems.classification import NuClassification
 from svmqp.tables import number
 from svmqp.verification.assessment import Assessment, Half, Verdict
+from svmqp.verification.bounds import relative_gap
 from svmqp.verification.kkt import KKT, Condition
 
 _CONSTRAINTS = {
     "primal": ("primal_feasibility",),
-    "dual": ("dual_feasibility", "stationarity_b", "stationarity_xi"),
+    "dual": ("dual_feasibility", "stationarity_b", "stationarity_rho", "stationarity_xi"),
 }
 _PARTS = {"primal": "(w, b)", "dual": "alpha"}
 
@@ -23,19 +24,19 @@ def _failure(condition: Condition) -> str:
 def _distance(assessment: Assessment, half: Half) -> str:
     span, optimum = half.span, assessment.optimum
     if span.low > optimum.high:
-        share, side = (span.low - optimum.high) / span.low, "above"
+        share, side = relative_gap(optimum.high, span.low, assessment.floor), "above"
     else:
-        share, side = 1 - span.high / optimum.low if span.high > 0 else 1, "below"
+        share, side = relative_gap(span.high, optimum.low, assessment.floor), "below"
     return (
         f"{_PARTS[half.name]} has the {half.name} value {number(half.value.given.middle)}, "
-        f"at least {to_float(share):.2g} (relative) {side} the optimum"
+        f"at least {share:.2g} (relative) {side} the optimum"
     )
 
 
 def _why_not_optimal(assessment: Assessment, kkt: KKT) -> str:
     if assessment.infeasible:
         names = [name for half in assessment.infeasible for name in _CONSTRAINTS[half.name]]
-        failures = [_failure(kkt[name]) for name in names if not kkt[name].holds]
+        failures = [_failure(kkt[name]) for name in names if name in kkt and not kkt[name].holds]
         return f"The answer is infeasible: {'; '.join(failures)}."
     far = [_distance(assessment, half) for half in assessment.supplied if assessment.is_far(half)]
     if len(far) != 1 and len(assessment.supplied) == 2 and not assessment.witness:
@@ -50,14 +51,20 @@ def _why_undecided(assessment: Assessment) -> str:
         return "The Gram matrix is not quite positive semidefinite, so the bounds prove nothing."
     if optimum.high == math.inf:
         return "No separating hyperplane was found, and no exact proof that there is none."
+    problem = assessment.solution.problem
+    if isinstance(problem, NuClassification) and -optimum.low < 1e-10 * problem.nu * problem._unit:
+        return (
+            "The optimal w is too short for float64 to settle, and no exact proof that w = 0 was "
+            "found. nu is near or below the smallest useful value. Raise nu."
+        )
     if assessment.is_blurred:
-        advice = ', or use solver="exact"' if assessment.solution.problem.is_rational else ""
+        advice = ', or use solver="exact"' * (problem.is_rational and problem.is_standard)
         return (
             f"Rounding in float64 is too large to settle it at a tolerance of {tol:g}. "
             f"Raise tol, or scale the features{advice}."
         )
     for half in assessment.supplied:
-        if half.span.width > tol * optimum.high:
+        if half.span.width > tol * abs(optimum.high):
             return (
                 f"{_PARTS[half.name]} is infeasible by only {half.violation.high:.1e}, but "
                 f"mending that moves its value from {number(half.value.given.middle)} to "

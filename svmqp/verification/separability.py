@@ -12,14 +12,14 @@ import numpy as np
 from svmqp.arithmetic.inputs import to_floats
 from svmqp.arithmetic.types import Array
 from svmqp.errors import NotSeparableError
-from svmqp.problems.classification import Classification
 from svmqp.problems.duplicates import duplicate_groups
+from svmqp.problems.problem import Problem
 from svmqp.tables import numbers
 
 MOST_WITNESS_ROWS = 500
 
 
-def _error(problem: Classification, rows: Array, weights: Array) -> NotSeparableError:
+def _error(problem: Problem, rows: Array, weights: Array) -> NotSeparableError:
     exact = np.full(problem.n_samples, Fraction(0), dtype=object)
     exact[rows] = weights
     positive, negative = (np.flatnonzero((exact != 0) & (problem.y == sign)) for sign in (1, -1))
@@ -33,7 +33,7 @@ def _error(problem: Classification, rows: Array, weights: Array) -> NotSeparable
     )
 
 
-def refuse_contradictory_rows(problem: Classification) -> None:
+def refuse_contradictory_rows(problem: Problem) -> None:
     """Raise if one point has both labels. Under RBF nothing else is inseparable."""
     rows = problem.counted
     groups, is_positive = duplicate_groups(problem, rows), problem.y[rows] > 0
@@ -46,7 +46,7 @@ def refuse_contradictory_rows(problem: Classification) -> None:
 
 
 def refuse_if_hulls_meet(
-    problem: Classification, rows: Array, give_up: Callable[[], bool] = lambda: False
+    problem: Problem, rows: Array, give_up: Callable[[], bool] = lambda: False
 ) -> None:
     """Raise if the hulls of these rows meet. The likeliest rows come first."""
     from svmqp.arithmetic import rational
@@ -56,7 +56,9 @@ def refuse_if_hulls_meet(
         return
     # Weights z ≥ 0 with Σzᵢyᵢφ(xᵢ) = 0 that sum to 1 in each class.
     y = problem.y[rows].astype(int)
-    equations = hull_equations(problem.kernel, problem.data, rows).astype(object) * y.astype(object)
+    equations = hull_equations(problem._kernel, problem.data, rows).astype(object) * y.astype(
+        object
+    )
     equations = np.vstack([equations, (y > 0).astype(int), (y < 0).astype(int)])
     target = np.append(np.zeros(len(equations) - 2), [1, 1])
     weights = rational.nonnegative_solution(equations, target, give_up)

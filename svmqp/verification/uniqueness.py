@@ -13,8 +13,9 @@ from scipy import linalg
 from svmqp.arithmetic.compensated import total
 from svmqp.arithmetic.interval import UNIT
 from svmqp.arithmetic.types import Array
-from svmqp.problems.classification import Classification
 from svmqp.problems.duplicates import duplicate_groups
+from svmqp.problems.problem import Intercept, Problem
+from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
 from svmqp.verification.enclosure import Enclosure, distances_from_centre
 
@@ -35,7 +36,7 @@ def exact_alpha_is_unique(solution: Solution) -> bool:
         return True
     # Signed so that a row at a bound moves inwards when its entry of d is positive.
     inwards = np.where(alpha[rows] > 0, -y[rows], y[rows])
-    equations = hull_equations(problem.kernel, problem.data, rows).astype(object)
+    equations = hull_equations(problem._kernel, problem.data, rows).astype(object)
     reduced, pivots = rational.echelon(np.vstack([equations * inwards, inwards]))
     if pivots[:free] != list(range(free)):
         return False
@@ -47,13 +48,14 @@ def exact_alpha_is_unique(solution: Solution) -> bool:
     return rational.nonnegative_solution(rest, target) is None
 
 
-def _independence(problem: Classification, rows: Array) -> float:
+def _independence(problem: Problem, rows: Array) -> float:
     """A lower bound on ‖Σdᵢφ(xᵢ)‖/‖d‖ over Σdᵢ = 0; 0 where none is found."""
     gram = problem.centred_gram
     if problem.is_linear and len(rows) > problem.n_features + 1:
         return 0.0
     block = gram.square(rows)
-    block += gram.diagonal[rows].mean() or 1.0  # A multiple of 11ᵀ changes nothing on Σdᵢ = 0.
+    if problem.intercept is not Intercept.ABSENT:  # A multiple of 11ᵀ changes nothing on Σdᵢ = 0.
+        block += gram.diagonal[rows].mean() or 1.0
     shares, scales = (part[rows] for part in gram.entry_errors())
     size = float(np.linalg.norm(block))
     rounding = (2 * shares.max() + 16 * (len(rows) + 4) * UNIT) * size + 2 * scales @ scales
@@ -64,9 +66,14 @@ def _independence(problem: Classification, rows: Array) -> float:
 def alpha_is_unique(solution: Solution, enclosure: Enclosure) -> bool | None:
     """Decide it from a float answer and the enclosure of the optima; None where that fails."""
     problem = solution.problem
-    may_touch = (enclosure.lowest <= 0) & (enclosure.highest >= 0) & (problem.weights > 0)
-    rows = np.flatnonzero(may_touch)
-    if len(rows) <= 1:
+    if problem._loss.is_smooth:  # The dual is strictly concave.
+        return True
+    if isinstance(problem, Regression) and not problem.epsilon:  # α and α* can then rise together.
+        return None
+    # With several classes, a row inside the margin may still have a piece on it.
+    may_touch = (enclosure.lowest <= 0) & ((enclosure.highest >= 0) | bool(problem._outputs))
+    rows = np.flatnonzero(may_touch := may_touch & (problem.weights > 0))
+    if len(rows) <= (problem.intercept is not Intercept.ABSENT):
         return True
     if len(rows) > _MOST_ROWS or problem.data.residue is not None:
         return None
@@ -77,13 +84,15 @@ def alpha_is_unique(solution: Solution, enclosure: Enclosure) -> bool | None:
         return None
     if len(first) == len(rows):
         return True
+    if not problem.is_standard:
+        return None
 
     if (problem.y[rows] != problem.y[rows[first]][groups]).any():
         return None  # A point with both labels is on the margin with only one of them.
 
     # Only identical rows can trade α, and they can if their sum is not at an end of its range.
     # That sum is pinned by w*, once the other rows are where every optimum has them.
-    lowest, highest = problem.box
+    lowest, highest = (end(problem.y * problem.costs, 0) for end in (np.minimum, np.maximum))
     c = solution._signed_alpha
     inside = enclosure.highest < 0
     if (c != np.where(inside, lowest + highest, 0))[~may_touch].any():

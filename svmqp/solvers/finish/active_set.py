@@ -1,7 +1,7 @@
 """A primal active-set method on the dual, in floats or in exact rationals.
 
-The notation is that of `solvers/duals.py`. The *basis* holds rows that are affinely independent in
-feature space and whose residuals are kept equal; all other rows stay where they are. Its first row
+The notation is that of `solvers/program.py`. The *basis* holds rows that are affinely independent
+in feature space and whose residuals are kept equal; all other rows stay put. Its first row
 is the reference, which absorbs Σc = 0. Every step ends at the first bound that it meets, so c stays
 feasible and the objective never worsens. A row that depends on the basis, such as a duplicate,
 gives a direction with no curvature, which is followed until some row reaches a bound.
@@ -69,16 +69,16 @@ class ActiveSet:
         self._space, self._c, self._lowest, self._highest = space, c, lowest, highest
         self.steps = 0
         self._idle_steps = 0
-
-    def run(self, give_up: Callable[[int], bool]) -> bool:
-        """Return whether the optimum was reached. `give_up` is asked with the steps so far."""
-        space, c = self._space, self._c
-        free = np.flatnonzero((c != self._lowest) & (c != self._highest))
+        free = np.flatnonzero((c != lowest) & (c != highest))
         if len(free):
             first = np.argmax(np.abs(c[free]))  # The least likely to leave is the reference.
             space.choose_basis(np.append(free[first], np.delete(free, first)))
         else:
             space.choose_basis(np.zeros(1, dtype=int))
+
+    def run(self, give_up: Callable[[int], bool]) -> bool:
+        """Return whether the optimum was reached. `give_up` is asked with the steps so far."""
+        space, c = self._space, self._c
         is_level, refused = False, np.zeros(len(c), dtype=bool)
         entered = 0
         while not give_up(self.steps):

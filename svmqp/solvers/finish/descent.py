@@ -8,48 +8,70 @@ from svmqp.arithmetic.interval import UNIT
 from svmqp.arithmetic.types import Array
 from svmqp.kernels.gram import centred
 from svmqp.problems.normal import normal_from
+from svmqp.problems.problem import Intercept
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.duals import Iterate, largest, rebalance
 from svmqp.solvers.finish.active_set import ActiveSet, Space, Unbounded
 from svmqp.solvers.finish.spaces import FeatureSpace, GramSpace
+from svmqp.solvers.iterate import Iterate, largest
+from svmqp.solvers.program import DualProgram
 
 MOST_FREE_ROWS = 5000  # Up to four square matrices of this order are held at once.
-_MOST_FEATURES = 1000
+MOST_FEATURES = 1000
 _MOST_FEATURE_ENTRIES = 20_000_000
 _EXTRA_ROWS = 128  # from each side, beside the free ones
 _DUST = 0.05
+# For further equalities, as a multiple of G's diagonal. Each update of the multipliers gains about
+# this factor, and the linear algebra loses it.
+_PENALTY = 1e4
+_MOST_UPDATES = 50
 
 
-def _cleaned(start: Solution) -> Array:
+def _cleaned(program: DualProgram, start: Solution) -> Array:
     """A feasible c, with each entry at its bound if it is nearly there and pulled towards it."""
-    problem, (lowest, highest) = start.problem, start.problem.box
-    c = np.clip(start.alpha * problem.y, np.maximum(lowest, -1e110), np.minimum(highest, 1e110))
-    pulls = np.nan_to_num(-problem.y * start._normal.excess(start.b)[0])
-    reach = np.minimum(problem.costs, np.abs(c).max()) * np.clip(pulls, -_DUST, _DUST)
+    lowest, highest, c = program.lowest, program.highest, program.from_alpha(start.alpha)
+    pulls = np.nan_to_num(program.slopes(start, c) * (program.scale / start._unit))
+    if start.problem._shares_slack:
+        pulls[:-1] -= np.repeat(pulls[:-1].reshape(start.alpha.shape).max(axis=1), len(start.b))
+    reach = np.minimum(highest - lowest, np.abs(start.alpha).max() / program.scale)
+    reach *= np.clip(pulls, -_DUST, _DUST)
     c = np.where(c + reach >= highest, highest, np.where(c + reach <= lowest, lowest, c))
+    if start.problem._shares_slack:
+        shares, costs = c[:-1].reshape(start.alpha.shape), start.problem.costs[:, np.newaxis]
+        shares[:] = costs * (shares / (shares.sum(axis=1, keepdims=True) + 1e-300))
     # The largest free entries give way first, then the bound ones nearest the margin.
     support, is_free = np.flatnonzero(c), (c != lowest) & (c != highest)
-    rebalance(c, support[np.argsort(np.where(is_free, -np.abs(c), np.abs(pulls))[support])])
-    return c
+    order = support[np.argsort(np.where(is_free, -np.abs(c), np.abs(pulls))[support])]
+    return program.balance(c, order)
 
 
 class Descent:
-    """The state of the finish: an iterate and, for narrow linear problems, w itself."""
+    """The state of the finish: an iterate and, for narrow linear problems, w itself.
+
+    With a penalised intercept, w has one more entry, for a feature s that only the origin has.
+    """
 
     def __init__(self, start: Solution, iterate: Iterate | None, clock: Clock) -> None:
         self._problem, self._clock, self.steps = start.problem, clock, 0
         problem = self._problem
-        self._has_w = problem.is_linear and problem.n_features <= _MOST_FEATURES
-        c = iterate.c.copy() if iterate else _cleaned(start)
-        self._iterate = Iterate(problem, c, problem.y.copy(), problem.counted, None)
-        self.fits = self._fits(int(self._iterate.is_free(problem.counted).sum()))
-        if self.fits and self._has_w:
+        self._program = program = DualProgram(problem)
+        is_plain = not (program.equalities or program.is_smooth or problem._outputs)
+        self._has_w = is_plain and problem.is_linear and problem.n_features <= MOST_FEATURES
+        c = iterate.c.copy() if iterate else _cleaned(program, start)
+        gram = None if self._has_w else program.gram(problem.centred_gram)
+        self._iterate = Iterate(program, c, program.targets, program.movable, gram)
+        self.fits = self._fits(int(self._iterate.is_free(self._iterate.live).sum()))
+        if not self.fits:
+            return
+        if self._has_w:
             self._set_w(self._v())
-        elif self.fits:
-            self._iterate = (
-                iterate.copy() if iterate else Iterate.at(problem, c, problem.centred_gram)
-            )
+        elif program.equalities:  # The start's intercepts are the first multipliers.
+            b = start.b if problem._outputs and problem.intercept is Intercept.FREE else None
+            self.adopt_scores(Solution(problem, alpha=program.alpha(c), b=b))
+            size = problem.centred_gram.diagonal.mean() + problem._bias_variance
+            self._iterate.penalise(_PENALTY * (size or 1.0))
+        else:
+            self._iterate = iterate.copy() if iterate else Iterate.at(program, c, gram)
 
     def _fits(self, free_rows: int) -> bool:
         if self._has_w:
@@ -60,26 +82,39 @@ class Descent:
     def is_finite(self) -> bool:
         return bool(np.isfinite(self._iterate.residuals).all())
 
+    def _points(self, variables: Array) -> Array:
+        program = self._program
+        points = dense(self._problem.X[program.rows_of(variables)])
+        if not program.has_origin:
+            return points
+        is_origin = (variables == program.pieces)[:, np.newaxis]
+        return np.hstack([points * ~is_origin, is_origin * self._problem._bias_variance**0.5])
+
     def _v(self) -> Array:
         """Σcᵢxᵢ, with the imbalance that rounding leaves in c taken off at a support vector."""
-        c, problem = self._iterate.c, self._problem
-        row = int(np.abs(c).argmax())
-        return normal_from(problem, c).values - total(c).middle * dense(problem.X[row : row + 1])[0]
+        c, problem, program = self._iterate.c, self._problem, self._program
+        v = normal_from(
+            problem, c[: program.pieces].reshape(problem.n_samples, -1).sum(axis=1)
+        ).values
+        if program.has_origin:
+            return np.append(v, problem._bias_variance**0.5 * c[-1])
+        return v - total(c).middle * self._points(np.array([np.abs(c).argmax()]))[0]
 
     def _set_w(self, w: Array) -> None:
         """Residuals are measured from one row's score, which may be huge far from the origin."""
-        problem, iterate = self._problem, self._iterate
-        high, low, _ = product(problem.X, w, residue=problem.data.residue)
-        self._w, iterate.residuals = (
-            w,
-            problem.y - ((high - high[np.abs(iterate.c).argmax()]) + low),
-        )
+        problem, program, iterate = self._problem, self._program, self._iterate
+        high, low, _ = product(problem.X, w[: problem.n_features], residue=problem.data.residue)
+        reference = high[program.rows_of(np.abs(iterate.c).argmax())] * (not program.has_origin)
+        scores = np.repeat((high - reference) + low, program.pieces // problem.n_samples)
+        if program.has_origin:
+            scores = np.append(scores, problem._bias_variance**0.5 * w[-1])
+        self._w, iterate.residuals = w, program.targets - scores
 
     def adopt_scores(self, solution: Solution) -> None:
         """Go on from the verifier's scores, which are more accurate and never stale."""
         if not self._has_w:
-            self._iterate.residuals = -self._problem.y * solution._normal.excess(solution.b)[0]
-            self._iterate.live = self._problem.counted
+            self._iterate.residuals = self._program.slopes(solution, self._iterate.c)
+            self._iterate.live = self._program.movable
 
     def _working_set(self) -> tuple[Array, float]:
         """The free rows and the others nearest to moving, and the worst violation among all."""
@@ -93,23 +128,39 @@ class Descent:
 
     def _space(self, rows: Array) -> Space:
         residuals = self._iterate.residuals[rows]
-        if self._has_w:
-            return FeatureSpace(centred(dense(self._problem.X[rows])), residuals, self._w)
-        return GramSpace(self._iterate.gram.square(rows), residuals)
+        if not self._has_w:
+            return GramSpace(self._iterate.gram.square(rows), residuals)
+        points = self._points(rows)
+        return FeatureSpace(
+            points if self._program.has_origin else centred(points), residuals, self._w
+        )
+
+    def _solve(self, method: ActiveSet, space: Space, rows: Array, c: Array, limit: int) -> bool:
+        """Solve on a working set, updating any multipliers for as long as that pays."""
+
+        def give_up(steps: int) -> bool:
+            return self.steps + steps > limit or self._clock.tick()
+
+        iterate, is_done, last = self._iterate, method.run(give_up), np.inf
+        while is_done and self._program.equalities:
+            whole = iterate.c.copy()
+            whole[rows] = c
+            misses = iterate.misses(whole)
+            if not 0 < (worst := np.abs(misses).max()) < 0.9 * last:
+                break
+            space.residuals += iterate.shift_multipliers(iterate.gram.weight * misses)[rows]
+            is_done, last = method.run(give_up), worst
+        return is_done
 
     def run(self, most_steps: int) -> bool:
         """Return whether the optimum was reached. `Unbounded` names rows of the problem."""
-        iterate, (lowest, highest), limit = (
-            self._iterate,
-            self._problem.box,
-            self.steps + most_steps,
-        )
-        rows, _ = self._working_set()
+        iterate, lowest, highest = self._iterate, self._program.lowest, self._program.highest
+        (rows, _), limit, updates = self._working_set(), self.steps + most_steps, 0
         while self._fits(len(rows) - 2 * _EXTRA_ROWS):
             space, c = self._space(rows), iterate.c[rows]
             method = ActiveSet(space, c, lowest[rows], highest[rows])
             try:
-                is_done = method.run(lambda steps: self.steps + steps > limit or self._clock.tick())
+                is_done = self._solve(method, space, rows, c, limit)
             except Unbounded as ray:
                 raise Unbounded(rows[ray.rows]) from None
             finally:
@@ -124,30 +175,33 @@ class Descent:
             # What this working set could not remove is rounding, and no other will remove it.
             r = iterate.residuals[rows]
             top = r[c != highest[rows]].max(initial=-np.inf)
-            left = top - r[c != lowest[rows]].min(initial=np.inf)
+            noise = 2 * max(top - r[c != lowest[rows]].min(initial=np.inf), method.noise())
             rows, violation = self._working_set()
-            if not is_done or not method.steps or violation <= 2 * max(left, method.noise()):
-                return is_done
+            if not is_done or not method.steps or violation <= noise:
+                if not (is_done and updates < _MOST_UPDATES and iterate.tighten(4 * noise)):
+                    return is_done
+                (rows, _), updates = self._working_set(), updates + 1
         return False
 
     def _tidy(self) -> None:
         """An entry that ends at a bound comes out a rounding error away from it, as does Σc = 0."""
-        problem, (lowest, highest), c = self._problem, self._problem.box, self._iterate.c
-        free = problem.counted[self._iterate.is_free(problem.counted)]
-        roots = np.ones(len(free)) if problem.is_linear else np.sqrt(problem.gram.diagonal[free])
+        problem, program, c = self._problem, self._program, self._iterate.c
+        free = np.flatnonzero(((c > program.lowest) & (c < program.highest))[: program.pieces])
+        roots = np.ones(len(free))
+        if not problem.is_linear:
+            roots = np.sqrt(problem.gram.diagonal[program.rows_of(free)] + problem._bias_variance)
         dust = 4 * UNIT * np.abs(c[free] * roots).max(initial=0)
-        for bound in (lowest, highest):
+        for bound in (program.lowest, program.highest):
             reached = free[np.abs(c[free] - bound[free]) * roots < dust]
             c[reached] = bound[reached]
-        if len(free := free[self._iterate.is_free(free)]):
+        if program.has_origin:
+            program.balance(c)
+        elif len(free := free[self._iterate.is_free(free)]):
             row = free[np.abs(c[free]).argmax()]
-            c[row] = np.clip(c[row] - total(c).middle, lowest[row], highest[row])
+            c[row] = np.clip(c[row] - total(c).middle, program.lowest[row], program.highest[row])
 
     def solution(self) -> Solution:
         self._tidy()
-        problem, c = self._problem, self._iterate.c
-        if problem.is_linear:
-            normal = {"w": self._w if self._has_w else self._v()}
-        else:
-            normal = {"coefficients": c}
-        return Solution(problem, alpha=np.abs(c), **normal)._with_best_intercept()
+        problem, iterate = self._problem, self._iterate
+        w = self._v() if problem.is_linear and not (self._has_w or problem._outputs) else None
+        return self._program.solution(iterate.c, iterate.residuals, self._w if self._has_w else w)

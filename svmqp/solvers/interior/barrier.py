@@ -19,7 +19,11 @@ import numpy as np
 from scipy import linalg
 
 from svmqp.arithmetic.types import Array
+from svmqp.problems.record import Status
+from svmqp.solvers.base import Stopped
+from svmqp.solvers.clock import Clock
 
+_MOST_STEPS = 200
 _TO_BOUNDARY = 0.995
 _FIRST_SHARE = 0.15  # Of Cᵢ, for α. Over varied data it takes an eighth fewer steps than ½.
 
@@ -30,6 +34,7 @@ class Design(ABC):
     curvature: Array
     slope: Array
     needed: Array
+    unit = 1.0  # The size of a typical margin.
 
     @abstractmethod
     def times(self, theta: Array) -> Array: ...
@@ -64,6 +69,11 @@ class Barrier:
     def __init__(self, design: Design, costs: Array | None, guess: float = 1.0) -> None:
         self._design, self._costs, needed = design, costs, design.needed
         self.theta, self._own = np.zeros(len(design.curvature)), len(needed)
+        # An optimum of zero has no relative gap.
+        self._floor = (
+            0.0 if costs is None else 1e-14 * design.unit * costs.sum() * (needed <= 0).any()
+        )
+        self.steps = 0
         self._z: Array
         self._s: Array
         if costs is None:
@@ -72,8 +82,7 @@ class Barrier:
         else:
             self._shortfall, self._infeasibility = np.vstack([needed, 0 * costs]), 0.0
             self._z = np.outer([*[_FIRST_SHARE / self._own] * self._own, 1 - _FIRST_SHARE], costs)
-            room = np.abs(needed).mean() or 1.0
-            self._s = self._shortfall.max(axis=0) + room - self._shortfall
+            self._s = self._shortfall.max(axis=0) + design.unit - self._shortfall
 
     @property
     def alpha(self) -> Array:
@@ -89,9 +98,21 @@ class Barrier:
     def gap(self) -> float:
         """The relative gap that the iterate would have if it were feasible."""
         products = np.vdot(self._z, self._s)
-        return max(float(products / (abs(self.objective) + 1e-300)), self._infeasibility)
+        return max(
+            float(products / (abs(self.objective) + self._floor + 1e-300)), self._infeasibility
+        )
 
-    def step(self) -> bool:
+    def follow_path(self, goal: float, clock: Clock) -> None:
+        while not (gap := self.gap) <= goal:
+            if clock.tick(min(gap, 1.0)):
+                raise Stopped(Status.TIME_LIMIT)
+            if self.steps >= _MOST_STEPS:
+                raise Stopped(Status.ITERATION_LIMIT)
+            if not self._step():
+                raise Stopped(Status.STALLED)
+            self.steps += 1
+
+    def _step(self) -> bool:
         """Take one step. Return False, with nothing changed, if rounding makes that impossible."""
         design, z, s, own = self._design, self._z, self._s, self._own
         weights, apply = _coupling(z / s)

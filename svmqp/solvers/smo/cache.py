@@ -6,7 +6,7 @@ from svmqp.arithmetic.compensated import read_only
 from svmqp.arithmetic.jit import compiled
 from svmqp.arithmetic.threads import for_slices
 from svmqp.arithmetic.types import Array
-from svmqp.kernels.gram import MOST_FUSED_FEATURES, Gram, Stored
+from svmqp.kernels.gram import Gram
 
 CACHE_BYTES = 1 << 29
 _FEWEST_ROWS = 1024  # A cache that cannot hold a couple of working sets only churns.
@@ -99,5 +99,4 @@ class RowCache:
 def with_cache(gram: Gram) -> Gram | RowCache:
     """A narrow kernel value is as quick to recompute as to fetch, so only wide ones are cached."""
     capacity = min(gram.size, CACHE_BYTES // (8 * gram.size))
-    is_dear = gram.is_sparse or (gram.terms > MOST_FUSED_FEATURES and not isinstance(gram, Stored))
-    return RowCache(gram, capacity) if is_dear and capacity >= _FEWEST_ROWS else gram
+    return RowCache(gram, capacity) if gram.is_dear and capacity >= _FEWEST_ROWS else gram

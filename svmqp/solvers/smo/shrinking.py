@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp.arithmetic.types import Array
-from svmqp.solvers.duals import Iterate
+from svmqp.solvers.iterate import Iterate
 
 _DRIFT_FACTOR = 1.5
 

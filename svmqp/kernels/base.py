@@ -1,0 +1,203 @@
+"""What every kernel offers, and the sums and products of kernels."""
+
+from dataclasses import dataclass
+from numbers import Real as RealNumber
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.arithmetic.inputs import checked_points, scalar, to_float
+from svmqp.arithmetic.types import Array, Real
+from svmqp.errors import InputError, TooLargeError
+from svmqp.tables import latex, number, plain
+
+MOST_STORED_ROWS = 10_000
+
+
+def parameter(value: Any, name: str, *, may_be_zero: bool = False) -> Real:
+    """A float, or a Fraction where no float has the value that was given."""
+    exact = scalar(value, name)
+    rounded = to_float(exact)
+    if not (1e-100 <= rounded <= 1e100 or (may_be_zero and rounded == 0)):
+        allowed = "0 or positive" if may_be_zero else "positive"
+        raise InputError(
+            f"{name} must be {allowed} (from 1e-100 to 1e100), but it is {number(exact)}. "
+            "A negative value does not give a positive semidefinite kernel."
+        )
+    return rounded if rounded == exact else exact
+
+
+def whole_number(value: Any, name: str, least: int, most: int) -> int:
+    if not (isinstance(value, RealNumber) and least <= float(value) <= most and value % 1 == 0):
+        raise InputError(
+            f"{name} must be a whole number from {least} to {most}, but it is {value!r}."
+        )
+    return int(float(value))
+
+
+def _checked_objects(X: Any, name: str) -> Any:
+    """A table of numbers as such, and anything else as a tuple."""
+    if sparse.issparse(X):
+        return checked_points(X, name).values
+    if isinstance(X, str | bytes | dict | set) or not hasattr(X, "__iter__"):
+        raise InputError(f"{name} must be a list with one item per point, not {type(X).__name__}.")
+    items = tuple(np.array(X) if hasattr(X, "shape") else X)
+    if not items:
+        raise InputError(f"{name} has no rows.")
+    is_table = all(
+        isinstance(item, list | np.ndarray)
+        and len(item) == len(items[0]) > 0
+        and all(isinstance(entry, RealNumber) for entry in item)
+        for item in items
+    )
+    return checked_points(items, name).values if is_table else items
+
+
+class Kernel:
+    """The base of all kernels. They can be added and multiplied, also with positive numbers."""
+
+    takes_objects: ClassVar[bool] = False
+    # Whether it is positive semidefinite on all data, and has rounding bounds for its tiles.
+    # Any other kernel's Gram matrix is stored and checked.
+    is_tiled: ClassVar[bool] = True
+
+    def to_latex(self) -> str:
+        """The right-hand side of k(x, z) = …"""
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": type(self).__name__.lower(), **plain(self)}
+
+    def matrix(self, X: Any, Z: Any = None) -> Array:
+        """k(X[i], Z[j]) for all i and j. Z defaults to X."""
+        first = self._checked(X, "X")
+        return self._finite_values(first, first if Z is None else self._checked(Z, "Z"))
+
+    def _checked(self, X: Any, name: str) -> Any:
+        return _checked_objects(X, name) if self.takes_objects else checked_points(X, name).values
+
+    def _values(self, first: Any, second: Any) -> Array:
+        raise NotImplementedError
+
+    def _finite_values(self, first: Any, second: Any) -> Array:
+        rows, columns = (len(p) if isinstance(p, tuple) else p.shape[0] for p in (first, second))
+        if rows * columns > MOST_STORED_ROWS**2:
+            raise TooLargeError(
+                f"The kernel {self} needs its whole matrix, and {rows:,} x {columns:,} is past "
+                f"the limit of {MOST_STORED_ROWS:,} x {MOST_STORED_ROWS:,}. Use fewer rows."
+            )
+        widths = {p.shape[1] for p in (first, second) if not isinstance(p, tuple)}
+        if len(widths) > 1 and not self.takes_objects:
+            raise InputError(f"The points differ in their numbers of columns: {sorted(widths)}.")
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = self._values(first, second)
+        for i, j in np.argwhere(~np.isfinite(values))[:1]:
+            raise InputError(
+                f"The kernel {self} gives {values[i, j]} for rows {i} and {j} (counting from 0)."
+            )
+        return values
+
+    def __add__(self, other: Any) -> "Sum":
+        return Sum(self, _operand(other))
+
+    def __mul__(self, other: Any) -> "Product":
+        return Product(self, _operand(other))
+
+    def __radd__(self, other: Any) -> "Sum":
+        return Sum(_operand(other), self)
+
+    def __rmul__(self, other: Any) -> "Product":
+        return Product(_operand(other), self)
+
+
+def as_kernel(kernel: Any) -> Kernel:
+    """A kernel itself, or a Python function as one."""
+    from svmqp.kernels.objects import Function
+
+    if isinstance(kernel, Kernel):
+        return kernel
+    if callable(kernel) and not isinstance(kernel, type):
+        return Function(kernel)
+    raise InputError(
+        "kernel must be one such as svmqp.Linear(), svmqp.RBF(gamma=0.5) or svmqp.Precomputed(), "
+        f"or a function of two points, not {kernel!r}."
+    )
+
+
+def _operand(value: Any) -> Kernel:
+    return Constant(value) if isinstance(value, RealNumber) else as_kernel(value)
+
+
+@dataclass(frozen=True)
+class Precomputed(Kernel):
+    """X is the Gram matrix itself. A new point is a row of kernel values against the old ones."""
+
+    def to_latex(self) -> str:
+        return r"\text{given as a matrix}"
+
+    def matrix(self, X: Any, Z: Any = None) -> Array:
+        values = checked_points(X).values
+        return values.toarray() if sparse.issparse(values) else values.copy()
+
+
+@dataclass(frozen=True, repr=False)
+class Constant(Kernel):
+    value: Real
+
+    def __post_init__(self) -> None:
+        checked = parameter(self.value, "A number in a kernel", may_be_zero=True)
+        object.__setattr__(self, "value", float(checked))
+
+    def to_latex(self) -> str:
+        return latex(self.value)
+
+    def _values(self, first: Any, second: Any) -> Array:
+        shape = [len(p) if isinstance(p, tuple) else p.shape[0] for p in (first, second)]
+        return np.full(shape, self.value)
+
+    def __repr__(self) -> str:
+        return f"{self.value:g}"
+
+
+@dataclass(frozen=True, repr=False)
+class Combination(Kernel):
+    """Two kernels joined entry by entry, which keeps positive semidefiniteness."""
+
+    first: Kernel
+    second: Kernel
+    operation: ClassVar[np.ufunc]
+    symbols: ClassVar[tuple[str, str]]
+
+    def __post_init__(self) -> None:
+        parts = self.first, self.second
+        if Precomputed() in parts:
+            raise InputError("Precomputed() cannot be combined. Combine the matrices themselves.")
+        object.__setattr__(self, "takes_objects", any(part.takes_objects for part in parts))
+        object.__setattr__(self, "is_tiled", all(part.is_tiled for part in parts))
+
+    def to_latex(self) -> str:
+        return rf"\left({self.first.to_latex()} {self.symbols[1]} {self.second.to_latex()}\right)"
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = [self.first.to_dict(), self.second.to_dict()]
+        return {"name": type(self).__name__.lower(), "parts": parts}
+
+    def _values(self, first: Any, second: Any) -> Array:
+        def of(part: Kernel) -> Array:
+            if part.takes_objects or isinstance(part, Constant):
+                return part._values(first, second)
+            return part._values(part._checked(first, "X"), part._checked(second, "X"))
+
+        return self.operation(of(self.first), of(self.second))
+
+    def __repr__(self) -> str:
+        return f"({self.first} {self.symbols[0]} {self.second})"
+
+
+class Sum(Combination):
+    operation, symbols = np.add, ("+", "+")
+
+
+class Product(Combination):
+    operation, symbols = np.multiply, ("*", r"\cdot")

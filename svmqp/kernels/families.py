@@ -1,0 +1,145 @@
+"""The Gram matrix for each kind of kernel, with the bound on its rounding."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.arithmetic.interval import TINY, UNIT
+from svmqp.arithmetic.types import Array, Matrix
+from svmqp.kernels import tiles
+from svmqp.kernels.base import Combination, Constant, Kernel, Precomputed, Sum
+from svmqp.kernels.functions import RBF, Laplacian, Polynomial, distances
+from svmqp.kernels.gram import EntryErrors, Gram, squared_norms
+
+# Past this γ‖x − mean‖², expanding ‖x − z‖² into dot products loses too many digits.
+_WIDEST_EXPANSION = 2000.0
+
+
+def _exponential_errors(count: int, terms: int) -> EntryErrors:
+    """For 2^t, with terms of one sign in t: it is off by (terms + 6)u|t|, and ln(2)|t|2^t ≤ 1/e."""
+    absolute = 0.4 * (terms + 6) * UNIT
+    return EntryErrors(np.full(count, tiles.EXP_RELATIVE_ERROR / 2), np.full(count, absolute**0.5))
+
+
+class _LinearGram(Gram):
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        """Through w, unless so few entries are wanted that they come cheaper."""
+        if len(rows) * len(columns) < 16 * self.size:
+            return super().product(rows, columns, weights)
+        spread = np.zeros((self.size, *weights.shape[1:]))
+        np.add.at(spread, columns, weights)
+        return (self._points @ (self._points.T @ spread))[rows]
+
+
+class _DirectRBF(Gram):
+    """−γ‖x − z‖² from differences: slower, and accurate however far apart the points lie."""
+
+    def __init__(self, points: Array, gamma: float) -> None:
+        super().__init__(points, np.zeros(len(points)), tiles.EXPONENTIAL)
+        self._distance_scale, self.is_fused, self.is_dear = -gamma * tiles.LOG2_E, True, False
+
+    def entry_errors(self) -> EntryErrors:
+        return _exponential_errors(self.size, self.terms)
+
+
+class _LaplacianGram(Gram):
+    def __init__(self, points: Matrix, gamma: float) -> None:
+        super().__init__(points, np.zeros(points.shape[0]), tiles.EXPONENTIAL)
+        self._scale, self.is_fused, self.is_dear = -gamma * tiles.LOG2_E, False, True
+
+    def entry_errors(self) -> EntryErrors:
+        return _exponential_errors(self.size, self.terms * (1 + self.is_sparse))
+
+    def _products(self, first: Matrix, second: Matrix) -> Array:
+        return self._scale * distances(first, second, "cityblock")
+
+
+class _ByIndex(Gram):
+    """A matrix whose `_products` gives the entries themselves, from row numbers."""
+
+    def __init__(self, count: int, *, is_dear: bool) -> None:
+        super().__init__(np.zeros((count, 1)), np.zeros(count), 1)
+        self.is_fused, self.is_dear = False, is_dear
+
+    def _gather(self, rows: Array) -> Matrix:
+        return rows
+
+
+class _Stored(_ByIndex):
+    def __init__(self, matrix: Array) -> None:
+        super().__init__(len(matrix), is_dear=False)
+        self._matrix = matrix
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return np.maximum(np.diagonal(self._matrix), 0)
+
+    def entry_errors(self) -> EntryErrors:
+        # The matrix is positive semidefinite only up to rounding, so nothing is concluded
+        # that would not survive a change in the last place of its entries.
+        return EntryErrors(np.full(self.size, UNIT), np.full(self.size, TINY**0.5))
+
+    def _products(self, first: Matrix, second: Matrix) -> Array:
+        return self._matrix[np.ix_(first, second)]
+
+
+class _Combined(_ByIndex):
+    def __init__(self, kernel: Combination, points: Matrix) -> None:
+        super().__init__(points.shape[0], is_dear=True)
+        self._kernel = kernel
+        self._parts = gram_of(kernel.first, points), gram_of(kernel.second, points)
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return self._kernel.operation(*(part.diagonal for part in self._parts))
+
+    def entry_errors(self) -> EntryErrors:
+        # Since |Kᵢⱼ| ≤ √(KᵢᵢKⱼⱼ), each part is off by at most √(eᵢeⱼ). Cauchy–Schwarz joins them.
+        def error(part: Gram) -> Array:
+            shares, scales = part.entry_errors()
+            return 2.02 * shares.max() * part.diagonal + scales**2
+
+        (e, k), (f, l) = ((error(part), part.diagonal) for part in self._parts)
+        joined = e + f if isinstance(self._kernel, Sum) else e * l + f * k + e * f
+        return EntryErrors(np.zeros(self.size), np.sqrt(1.01 * (joined + UNIT * self.diagonal)))
+
+    def _products(self, first: Matrix, second: Matrix) -> Array:
+        return self._kernel.operation(*(part.block(first, second) for part in self._parts))
+
+
+def _rbf_gram(points: Matrix, gamma: float) -> Gram:
+    """k = 2^(p·q − ‖p‖²/2 − ‖q‖²/2), with p = √(2γ log₂e)(x − mean) and q likewise."""
+    if sparse.issparse(points):
+        moved = points.copy()
+    else:
+        varies = (points != points[0]).any(axis=0)
+        varies[0] = True
+        moved = points.compress(varies, axis=1)
+        moved -= moved.mean(axis=0)
+    moved *= math.sqrt(2 * gamma * tiles.LOG2_E)
+    spreads = squared_norms(moved) / 2
+    if spreads.max() > _WIDEST_EXPANSION and not sparse.issparse(points):
+        return _DirectRBF(points, gamma)
+    return Gram(moved, -spreads, tiles.EXPONENTIAL)
+
+
+def gram_of(kernel: Kernel, points: Matrix) -> Gram:
+    """The Gram matrix of some points. The kernel is tiled."""
+    count = points.shape[0]
+    match kernel:
+        case Precomputed():
+            return _Stored(points)
+        case Polynomial():
+            offsets = np.full(count, float(kernel.coef0) / 2)
+            return Gram(points * math.sqrt(kernel.gamma), offsets, kernel.degree)
+        case RBF():
+            return _rbf_gram(points, float(kernel.gamma))
+        case Laplacian():
+            return _LaplacianGram(points, kernel.gamma)
+        case Constant():
+            return Gram(np.zeros((count, 1)), np.full(count, kernel.value / 2), 1)
+        case Combination():
+            return _Combined(kernel, points)
+    return _LinearGram(points, np.zeros(count), 1)

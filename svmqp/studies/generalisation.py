@@ -1,0 +1,80 @@
+"""Bounds on the leave-one-out error. `docs/generalisation.md` has the argument."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmqp.arithmetic.inputs import to_floats
+from svmqp.errors import InputError
+from svmqp.problems.classification import Classification, NuClassification
+from svmqp.problems.problem import Intercept, Problem
+from svmqp.problems.solution import Solution
+from svmqp.solvers.ball import Ball, enclosing_ball
+from svmqp.studies.verify import verify
+from svmqp.tables import Printable, Table, number, plain
+from svmqp.verification.assessment import Verdict
+from svmqp.verification.categories import Support
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LeaveOneOutBounds(Printable):
+    """Each is a share of the rows that count. One above 1 says nothing.
+
+    Attributes:
+        support_share: the share of support vectors.
+        radius_margin: 4R²‖w‖²/n at a hard margin; None for a problem that has no such bound.
+        ball: the smallest ball around the points, with its `radius` R.
+    """
+
+    support_share: float
+    radius_margin: float | None = None
+    ball: Ball | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(plain(self)) | {"ball": plain(self.ball._asdict()) if self.ball else None}
+
+    def _sections(self) -> Sequence[str | Table]:
+        rows = [["share of support vectors", number(self.support_share, 4)]]
+        if self.ball:
+            name = f"radius-margin (R = {number(self.ball.radius, 6)})"
+            rows.append([name, number(self.radius_margin, 4)])
+        return ["The leave-one-out error is at most each of these.", Table(rows)]
+
+
+def _has_radius_bound(problem: Problem) -> bool:
+    if not (isinstance(problem, Classification) and problem.intercept is Intercept.FREE):
+        return False
+    costs = problem.costs[problem.counted]
+    return problem.loss == "squared-hinge" or (problem.is_standard and costs.min() == costs.max())
+
+
+def leave_one_out_bounds(solution: Solution) -> LeaveOneOutBounds:
+    """Bound the share of rows that would be misclassified, or outside the tube, if left out.
+
+    The radius–margin bound is for two classes and a free intercept, with the squared hinge, or the
+    hinge with equal weights.
+    """
+    certificate, problem = verify(solution), solution.problem
+    if isinstance(problem, NuClassification):
+        raise InputError(
+            "Leaving a row out changes what nu means. Solve problem.with_C(C), with the "
+            "certificate's nu.equivalent_C."
+        )
+    if certificate.verdict is not Verdict.OPTIMAL or not solution.has_dual:
+        raise InputError(
+            f"The bounds hold only at the optimum, and need its alpha. {certificate.reason}"
+        )
+    count = len(problem.counted)
+    share = np.count_nonzero(certificate.support != Support.NONE) / count
+    if not _has_radius_bound(problem):
+        return LeaveOneOutBounds(share)
+    ball, is_bound = enclosing_ball(problem), certificate.support == Support.BOUND
+    diameter = 2 * ball.radius
+    reach = (
+        diameter if problem._loss.is_smooth else max(diameter, 1 / math.sqrt(problem.costs.max()))
+    )
+    errors = is_bound.sum() + diameter * reach * to_floats(solution.alpha)[~is_bound].sum()
+    return LeaveOneOutBounds(share, float(errors / count), ball)

@@ -1,0 +1,136 @@
+"""Several classes as a set of binary problems, each solved and certified."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from svmqp.arithmetic.inputs import Numbers, to_float, to_floats
+from svmqp.arithmetic.types import Array
+from svmqp.errors import InputError
+from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.solution import Solution
+from svmqp.solvers.routes import solve
+from svmqp.studies.verify import verify
+from svmqp.tables import Printable, Table, number, plain
+from svmqp.verification.assessment import Verdict
+from svmqp.verification.categories import Support
+from svmqp.verification.certificate import Certificate
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One binary problem on some `rows`. Classes go by their place; `negative` None is the rest."""
+
+    positive: int
+    negative: int | None
+    rows: Array
+    certificate: Certificate
+
+    @property
+    def solution(self) -> Solution:
+        return self.certificate.solution
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reduction(Printable):
+    """A classifier made of binary `parts`. Each is certified; the way they are joined is a rule."""
+
+    problem: Multiclass
+    name: str
+    parts: tuple[Part, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worst of the parts' verdicts."""
+        return Verdict.worst(part.certificate.verdict for part in self.parts)
+
+    @property
+    def objective(self) -> float:
+        """The sum over the parts."""
+        return sum(to_float(part.solution.objective) for part in self.parts)
+
+    @property
+    def is_support(self) -> Array:
+        """Whether each row is a support vector of some part."""
+        result = np.zeros(self.problem.n_samples, dtype=bool)
+        for part in self.parts:
+            result[part.rows] |= part.certificate.support != Support.NONE
+        return result
+
+    def decision_function(self, X: Any) -> Array:
+        """A column for each class: its votes under one-vs-one, or its f(x) under one-vs-rest."""
+        points = self.problem._new_points(X)
+        result = np.zeros((points.values.shape[0], len(self.problem.classes)))
+        for part in self.parts:
+            own = Numbers(points.values[:, part.rows]) if self.problem._is_stored else points
+            values = to_floats(part.solution._normal.evaluate(own) + part.solution.b)
+            if part.negative is None:
+                result[:, part.positive] = values
+            else:
+                result[
+                    np.arange(len(values)), np.where(values > 0, part.positive, part.negative)
+                ] += 1
+        return result
+
+    def predict(self, X: Any) -> Array:
+        """The label of each row of X. Ties go to the first class."""
+        return self.problem._decide(self.decision_function(X))
+
+    def _label(self, place: int | None) -> Any:
+        return None if place is None else self.problem.classes.tolist()[place]
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = [
+            {
+                "positive": self._label(part.positive),
+                "negative": self._label(part.negative),
+                "rows": part.rows,
+                "certificate": part.certificate.to_dict(),
+            }
+            for part in self.parts
+        ]
+        summary = {"name": self.name, "verdict": self.verdict, "objective": self.objective}
+        return dict(plain({"problem": self.problem.to_dict(), **summary, "parts": parts}))
+
+    def _sections(self) -> Sequence[str | Table]:
+        rows = [
+            [
+                str(self._label(part.positive)),
+                "the rest" if part.negative is None else str(self._label(part.negative)),
+                part.certificate.verdict.replace("_", " "),
+                number(part.solution.objective),
+                f"{part.certificate.gap:.0e}",
+                "{none}/{free}/{bound}".format(**part.certificate.counts),
+            ]
+            for part in self.parts
+        ]
+        headline = f"{self.verdict.replace('_', ' ').upper()}. {self.name}, {len(rows)} problems."
+        return [headline, Table(rows, ["+1", "-1", "verdict", "objective", "gap", "0/free/C"])]
+
+
+def _reduce(problem: Multiclass, name: str, settings: dict[str, Any]) -> Reduction:
+    if not isinstance(problem, Multiclass):
+        raise InputError(f"{name} needs a Multiclass problem, not {type(problem).__name__}.")
+    places, parts = range(len(problem.classes)), []
+    pairs: Any = combinations(places, 2) if name == "one-vs-one" else ((None, k) for k in places)
+    for negative, positive in pairs:
+        rows = np.flatnonzero(
+            np.isin(problem.y, places if negative is None else [negative, positive])
+        )
+        solution = solve(problem._binary(rows, positive), **settings)
+        certificate = verify(solution, time_limit=settings.get("time_limit"))
+        parts.append(Part(positive, negative, rows, certificate))
+    return Reduction(problem, name, tuple(parts))
+
+
+def one_vs_one(problem: Multiclass, **settings: Any) -> Reduction:
+    """A binary hinge problem and a vote for each pair of classes. `settings` go to `solve`."""
+    return _reduce(problem, "one-vs-one", settings)
+
+
+def one_vs_rest(problem: Multiclass, **settings: Any) -> Reduction:
+    """A binary hinge problem for each class against all others. `settings` go to `solve`."""
+    return _reduce(problem, "one-vs-rest", settings)
