@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from svmqp.arithmetic.compensated import Sums, split_sum
 from svmqp.arithmetic.interval import TINY, UNIT
 from svmqp.arithmetic.types import Array, Matrix
 from svmqp.kernels import tiles
@@ -96,14 +97,23 @@ class _Combined(_ByIndex):
         return self._kernel.operation(*(part.diagonal for part in self._parts))
 
     def entry_errors(self) -> EntryErrors:
-        # Since |Kᵢⱼ| ≤ √(KᵢᵢKⱼⱼ), each part is off by at most √(eᵢeⱼ). Cauchy–Schwarz joins them.
-        def error(part: Gram) -> Array:
-            shares, scales = part.entry_errors()
-            return 2.02 * shares.max() * part.diagonal + scales**2
+        # Terms that go with neither entry are bounded by |Kᵢⱼ| ≤ √(KᵢᵢKⱼⱼ), and by Cauchy–Schwarz.
+        (p, e), (q, f) = (part.entry_errors() for part in self._parts)
+        k, l = (part.diagonal for part in self._parts)
+        if isinstance(self._kernel, Sum):
+            squares = 2 * (p.max() * k + q.max() * l) + e**2 + f**2
+            return EntryErrors(np.full(self.size, UNIT), np.sqrt(1.1 * squares))
+        squares = e**2 * l + f**2 * k + 4 * (e * f) ** 2
+        return EntryErrors(1.01 * (p + q) + UNIT, np.sqrt(1.1 * squares + TINY**0.5))
 
-        (e, k), (f, l) = ((error(part), part.diagonal) for part in self._parts)
-        joined = e + f if isinstance(self._kernel, Sum) else e * l + f * k + e * f
-        return EntryErrors(np.zeros(self.size), np.sqrt(1.01 * (joined + UNIT * self.diagonal)))
+    def enclose(self, rows: Array, columns: Array, weights: Array) -> Sums:
+        if not isinstance(self._kernel, Sum):
+            return super().enclose(rows, columns, weights)
+        first, second = (part.enclose(rows, columns, weights) for part in self._parts)
+        high, lost = split_sum(first.high, second.high)
+        rounding = 4 * UNIT * np.abs([lost, first.low, second.low]).sum(axis=0)
+        error = 1.01 * (first.error + second.error) + rounding
+        return Sums(*split_sum(high, lost + first.low + second.low), error)
 
     def _products(self, first: Matrix, second: Matrix) -> Array:
         return self._kernel.operation(*(part.block(first, second) for part in self._parts))

@@ -39,6 +39,7 @@ class Solver(ABC):
 
     # The gap at which the finish is usually quicker than going on. 0 stands for the tolerance.
     handover: ClassVar[float] = 0.0
+    is_the_finish: ClassVar[bool] = False  # Whether the finish would only repeat its last step.
 
     def __init__(self, formulation: Formulation, clock: Clock, start: Solution | None) -> None:
         self.formulation, self.problem = formulation, formulation.problem

@@ -144,7 +144,7 @@ class Blocks(Solver):
         if self._is_free:
             gap += np.abs(c.sum(axis=0)).sum() * (2 + np.abs(b).max())
         urges[problem.weights == 0] = -np.inf
-        return (min(1.0, gap / (value + gap)) if value > 0 else 1.0), urges
+        return (float(min(1, gap / (value + gap))) if value > 0 else 1.0), urges
 
     def _round(self, urges: Array, budget: int) -> None:
         """Cut the violation on the rows that are nearest to moving."""

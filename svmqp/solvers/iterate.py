@@ -90,11 +90,11 @@ class Iterate:
         self.offsets, self.residuals = self.offsets + change, self.residuals + shift
         return shift
 
-    def tighten(self, noise: float) -> bool:
+    def tighten(self, noise: float, most_doublings: int = 50) -> bool:
         """Update λ, by more if it takes more to move some row. Say whether any can move."""
         if not self.program.equalities or not (misses := self.misses(self.c)).any():
             return False
-        for doublings in range(60):
+        for doublings in range(most_doublings + 1):
             self.shift_multipliers(self.gram.weight * 2.0**doublings * misses)
             rising, falling = self.extremes()
             if rising.max() - falling.min() > noise:
@@ -102,7 +102,7 @@ class Iterate:
         return False
 
     def gap(self) -> float:
-        """The relative duality gap, if only the live rows add to it. Rounding is not allowed for."""
+        """The relative duality gap, if only the live rows add to it. It ignores rounding."""
         program = self.program
         value = float(self.c @ (program.targets + self.residuals)) / 2
         rows = self.live[:-1] if program.has_origin else self.live

@@ -18,6 +18,8 @@ _MOST_STEPS = 300
 
 
 class Newton(Solver):
+    is_the_finish = True
+
     def __init__(self, formulation: Formulation, clock: Clock, start: Solution | None) -> None:
         super().__init__(formulation, clock, start)
         if not self.problem._loss.is_smooth:

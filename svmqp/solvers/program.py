@@ -87,8 +87,8 @@ def _equalities(problem: Problem, scale: float) -> tuple[Matrix, Array] | None:
 class DualProgram(Program):
     """A problem's dual, and the way between c and α. `scale` makes the residuals about 1."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.scale = problem, 2.0 ** round(math.log2(problem._unit))
+    def __init__(self, problem: Problem, unit: float | None = None) -> None:
+        self.problem, self.scale = problem, 2.0 ** round(math.log2(unit or problem._unit))
         signs, costs, _ = problem.terms(exact=False)
         self._signs, self.pieces = signs.ravel(), signs.size
         if problem._shares_slack:

@@ -19,6 +19,7 @@ from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.finish.driver import ranking
+from svmqp.solvers.finish.smooth import newton_fits
 from svmqp.solvers.interior.multiclass import MOST_VARIABLES, variables_of
 from svmqp.solvers.runs import SOLVERS, Outcome, Request, run, run_exact
 from svmqp.solvers.starts import carried_over
@@ -82,7 +83,7 @@ def _float_routes(what: Problem | Formulation) -> list[str]:
     takes_dual = isinstance(what, Problem | Dual)
     is_small = problem.n_samples <= _MOST_ROWS_FOR_SECOND_ROUTE
     if not problem._loss.is_quadratic:
-        return ["newton"]
+        return ["cvxpy:CLARABEL" if problem.is_linear and not newton_fits(problem) else "newton"]
     if problem._outputs:
         variables, on_dual = variables_of(problem), ["blocks"] * takes_dual
         if variables > MOST_VARIABLES:

@@ -107,7 +107,8 @@ class _Run:
 
     def _finish(self, attempt: Attempt) -> Assessment | None:
         started, clock = time.perf_counter(), self._request.clock
-        if clock.tick(attempt.gap) or attempt.solution is self._finished:
+        is_needless = self._solver.is_the_finish and attempt.gap <= self._request.tol
+        if clock.tick(attempt.gap) or attempt.solution is self._finished or is_needless:
             return None
         clock.label, self._finished = "active-set finish", attempt.solution
         best, steps, self._is_final = finish(attempt, self._request.tol, clock)
@@ -152,7 +153,9 @@ class _Run:
                 self._refuse_if_inseparable(stages[0][0])
         for target, patient in stages:
             attempt = self._witnessed(self._advance(target, patient))
-            if request.refine and (finished := self._finish(attempt)):
+            if getattr(problem, "_proofs", None) and attempt.gap <= request.tol:
+                self._found.append(self._raw(attempt))  # A proven w = 0 needs no finish.
+            elif request.refine and (finished := self._finish(attempt)):
                 self._found.append(finished)
             is_last = request.clock.tick() or attempt.stop is Status.SOLVER_FAILED
             is_last = is_last or self._is_final or (patient and attempt.stop is not None)

@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import product, total
-from svmqp.arithmetic.inputs import dense
+from svmqp.arithmetic.compensated import total
 from svmqp.arithmetic.interval import UNIT
 from svmqp.arithmetic.types import Array
-from svmqp.kernels.gram import centred
-from svmqp.problems.normal import normal_from
 from svmqp.problems.problem import Intercept
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.finish.active_set import ActiveSet, Space, Unbounded
+from svmqp.solvers.finish.features import Features, rebuilt_w
 from svmqp.solvers.finish.spaces import FeatureSpace, GramSpace
 from svmqp.solvers.iterate import Iterate, largest
 from svmqp.solvers.program import DualProgram
@@ -46,30 +44,32 @@ def _cleaned(program: DualProgram, start: Solution) -> Array:
 
 
 class Descent:
-    """The state of the finish: an iterate and, for narrow linear problems, w itself.
-
-    With a penalised intercept, w has one more entry, for a feature s that only the origin has.
-    """
+    """The state of the finish: an iterate and, for narrow linear problems, w itself."""
 
     def __init__(self, start: Solution, iterate: Iterate | None, clock: Clock) -> None:
         self._problem, self._clock, self.steps = start.problem, clock, 0
         problem = self._problem
-        self._program = program = DualProgram(problem)
-        is_plain = not (program.equalities or program.is_smooth or problem._outputs)
+        self._program = program = DualProgram(problem, max(start._unit, 1e-14 * problem._unit))
+        is_plain = not (program.is_smooth or problem._outputs)
         self._has_w = is_plain and problem.is_linear and problem.n_features <= MOST_FEATURES
+        iterate = None if program.equalities else iterate
         c = iterate.c.copy() if iterate else _cleaned(program, start)
         gram = None if self._has_w else program.gram(problem.centred_gram)
         self._iterate = Iterate(program, c, program.targets, program.movable, gram)
         self.fits = self._fits(int(self._iterate.is_free(self._iterate.live).sum()))
         if not self.fits:
             return
+        if program.equalities:
+            size = problem.centred_gram.diagonal.mean() + problem._bias_variance
+            self._iterate.penalise(_PENALTY * (size or 1.0))
         if self._has_w:
-            self._set_w(self._v())
+            self._features = Features(program, self._iterate)
+            if program.equalities:
+                self._iterate.shift_multipliers(np.array([-start.rho / program.scale]))
+            self._features.refresh()
         elif program.equalities:  # The start's intercepts are the first multipliers.
             b = start.b if problem._outputs and problem.intercept is Intercept.FREE else None
             self.adopt_scores(Solution(problem, alpha=program.alpha(c), b=b))
-            size = problem.centred_gram.diagonal.mean() + problem._bias_variance
-            self._iterate.penalise(_PENALTY * (size or 1.0))
         else:
             self._iterate = iterate.copy() if iterate else Iterate.at(program, c, gram)
 
@@ -81,34 +81,6 @@ class Descent:
     @property
     def is_finite(self) -> bool:
         return bool(np.isfinite(self._iterate.residuals).all())
-
-    def _points(self, variables: Array) -> Array:
-        program = self._program
-        points = dense(self._problem.X[program.rows_of(variables)])
-        if not program.has_origin:
-            return points
-        is_origin = (variables == program.pieces)[:, np.newaxis]
-        return np.hstack([points * ~is_origin, is_origin * self._problem._bias_variance**0.5])
-
-    def _v(self) -> Array:
-        """Σcᵢxᵢ, with the imbalance that rounding leaves in c taken off at a support vector."""
-        c, problem, program = self._iterate.c, self._problem, self._program
-        v = normal_from(
-            problem, c[: program.pieces].reshape(problem.n_samples, -1).sum(axis=1)
-        ).values
-        if program.has_origin:
-            return np.append(v, problem._bias_variance**0.5 * c[-1])
-        return v - total(c).middle * self._points(np.array([np.abs(c).argmax()]))[0]
-
-    def _set_w(self, w: Array) -> None:
-        """Residuals are measured from one row's score, which may be huge far from the origin."""
-        problem, program, iterate = self._problem, self._program, self._iterate
-        high, low, _ = product(problem.X, w[: problem.n_features], residue=problem.data.residue)
-        reference = high[program.rows_of(np.abs(iterate.c).argmax())] * (not program.has_origin)
-        scores = np.repeat((high - reference) + low, program.pieces // problem.n_samples)
-        if program.has_origin:
-            scores = np.append(scores, problem._bias_variance**0.5 * w[-1])
-        self._w, iterate.residuals = w, program.targets - scores
 
     def adopt_scores(self, solution: Solution) -> None:
         """Go on from the verifier's scores, which are more accurate and never stale."""
@@ -130,10 +102,7 @@ class Descent:
         residuals = self._iterate.residuals[rows]
         if not self._has_w:
             return GramSpace(self._iterate.gram.square(rows), residuals)
-        points = self._points(rows)
-        return FeatureSpace(
-            points if self._program.has_origin else centred(points), residuals, self._w
-        )
+        return FeatureSpace(self._features.points(rows), residuals, self._features.w)
 
     def _solve(self, method: ActiveSet, space: Space, rows: Array, c: Array, limit: int) -> bool:
         """Solve on a working set, updating any multipliers for as long as that pays."""
@@ -169,7 +138,7 @@ class Descent:
                 return False
             if self._has_w:
                 iterate.c[rows] = c
-                self._set_w(self._w)
+                self._features.refresh()
             else:
                 iterate.move(rows, c, space.residuals)
             # What this working set could not remove is rounding, and no other will remove it.
@@ -202,6 +171,7 @@ class Descent:
 
     def solution(self) -> Solution:
         self._tidy()
-        problem, iterate = self._problem, self._iterate
-        w = self._v() if problem.is_linear and not (self._has_w or problem._outputs) else None
-        return self._program.solution(iterate.c, iterate.residuals, self._w if self._has_w else w)
+        problem, iterate, w = self._problem, self._iterate, None
+        if problem.is_linear and not problem._outputs:
+            w = self._features.w if self._has_w else rebuilt_w(self._program, iterate.c)
+        return self._program.solution(iterate.c, iterate.residuals, w)

@@ -149,5 +149,7 @@ class Barrier:
             return False
         self.theta, self._z, self._s = self.theta + t * d_theta, z, s * (1 + t * s_rate)
         self._shortfall[:own] -= t * moved
+        if self.steps % 4 == 3:  # Or the rounding of the first, large steps would stay in it.
+            self._shortfall[:own] = design.needed - design.times(self.theta)
         self._infeasibility *= 1 - t
         return True

@@ -139,9 +139,7 @@ class Interior(Solver):
         if isinstance(problem, NuClassification):  # ν may be impossible on a sample.
             sampled = count
         if guess is None and 4 * sampled < count:
-            chosen = (
-                np.random.default_rng(0).random(problem.n_samples)[rows.points] < sampled / count
-            )
+            chosen = np.random.default_rng(count).random(count) < sampled / count
             chosen[[rows.signs.argmin(), rows.signs.argmax()]] = True
             sample = rows.only(np.flatnonzero(chosen))
             merged = self._begin(sample, scale * rows.weights.sum() / sample.weights.sum(), None)

@@ -40,10 +40,10 @@ class Rounds:
             self._clock.tick(gap)
             # Below this the residuals are noise, however long the steps go on.
             noise = 16 * UNIT * (1 + np.abs(self.iterate.residuals).max())
-            self.iterate.tighten(4 * noise)
+            self.iterate.tighten(noise, most_doublings=0)
             top, bottom, _, _ = self._survey()
             if not top - bottom > 2 * noise:
-                if not self.shrinker.restore():
+                if not (self.shrinker.restore() or self.iterate.tighten(4 * noise)):
                     raise Stopped(Status.STALLED)
                 shrink = False
                 continue
