@@ -159,7 +159,9 @@ class _Run:
                 self._found.append(finished)
             is_last = request.clock.tick() or attempt.stop is Status.SOLVER_FAILED
             is_last = is_last or self._is_final or (patient and attempt.stop is not None)
-            if not self._is_certified() and (is_last or patient or attempt.gap <= request.tol):
+            may_be_best = attempt.gap < min((found.gap for found in self._found), default=0)
+            is_due = is_last or patient or attempt.gap <= request.tol
+            if may_be_best if self._is_certified() else is_due:
                 self._found.append(self._raw(attempt))
             if is_last or self._is_certified():
                 break

@@ -108,6 +108,8 @@ class Certificate(Printable):
         problem, (low, high) = self.solution.problem, self.b_interval
         if problem.intercept is not Intercept.FREE:
             about_b = "b is unique." * (problem.intercept is Intercept.PENALISED)
+        elif self.nu and self._optimum_is_zero:
+            about_b = ""
         elif problem._outputs:
             about_b = f"Up to a common shift, each b is known to {(high - low).max():.1e}."
         elif not self._b_is_settled:

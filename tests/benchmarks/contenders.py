@@ -35,11 +35,29 @@ def linear_svc(workload, X, y, **settings):
     return {"w": model.coef_[0], "b": model.intercept_[0]}
 
 
+def multiclass_in_cvxpy(workload, X, y, solver):
+    import cvxpy as cp
+
+    rows, others = np.nonzero(y[:, np.newaxis] != np.arange(y.max() + 1))
+    is_shared = workload.multiclass_loss == "crammer-singer"
+    w, b = cp.Variable((y.max() + 1, X.shape[1])), cp.Variable(y.max() + 1)
+    xi, scores = cp.Variable(len(y) if is_shared else len(rows), nonneg=True), X @ w.T
+    margins = scores[rows, y[rows]] - scores[rows, others] + b[y[rows]] - b[others]
+    constraint = margins >= 1 - (xi[rows] if is_shared else xi)
+    objective = cp.Minimize(cp.sum_squares(w) / 2 + workload.C * cp.sum(xi))
+    cp.Problem(objective, [constraint]).solve(solver=solver)
+    alpha = np.zeros((len(y), y.max() + 1))
+    alpha[rows, others] = constraint.dual_value
+    return {"w": w.value, "b": b.value, "alpha": alpha}
+
+
 def typed_into_cvxpy(workload, X, y, solver):
     """The primal for the linear kernel and the dual for RBF, as a user would write them."""
     import cvxpy as cp
     from sklearn.metrics.pairwise import rbf_kernel
 
+    if workload.multiclass_loss:
+        return multiclass_in_cvxpy(workload, X, y, solver)
     if workload.gamma:
         alpha, Q = cp.Variable(len(y)), rbf_kernel(X, gamma=workload.gamma) * np.outer(y, y)
         constraints = [y @ alpha == 0, alpha >= 0, alpha <= workload.C]

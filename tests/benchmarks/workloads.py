@@ -20,9 +20,12 @@ class Workload:
     gamma: float | None
     contenders: tuple[str, ...]
     tol: float = 1e-9
+    multiclass_loss: str | None = None
 
     def problem(self, X, y):
         kernel = svmqp.RBF(gamma=self.gamma) if self.gamma else svmqp.Linear()
+        if self.multiclass_loss:
+            return svmqp.Multiclass(X, y, C=self.C, kernel=kernel, loss=self.multiclass_loss)
         return svmqp.Classification(X, y, C=self.C, kernel=kernel)
 
 
@@ -31,6 +34,11 @@ def real(name, positive, folder, rows=None):
     data = svmqp.load_data(folder / f"{name}.csv.gz", positive=positive, standardize=not is_image)
     order = np.random.default_rng(0).permutation(len(data.y))[:rows]
     return data.X[order] / (255 if is_image else 1), data.y[order]
+
+
+def digits(_folder):
+    data = svmqp.load_data("digits")
+    return data.X, data.y
 
 
 def with_flips(rng, values):
@@ -63,6 +71,7 @@ def sparse_hyperplane(_folder):
 SPAMBASE, MAGIC = partial(real, "spambase", "1"), partial(real, "magic", "g")
 KERNEL = ("svmqp", "SVC", "intelex")
 LINEAR = ("svmqp", "SVC", "Clarabel", "PIQP", "LinearSVC-hinge")
+MULTICLASS = ("svmqp", "Clarabel")
 OSQP = ("svmqp-osqp", "cvxpy-osqp")
 
 WORKLOADS = [
@@ -77,6 +86,8 @@ WORKLOADS = [
     Workload("tall-1m", partial(hyperplane, 1_000_000), 1, None, ("svmqp",)),
     Workload("sparse-20k", sparse_hyperplane, 1, None, ("svmqp", "LinearSVC"), tol=1e-6),
     Workload("sphere-100k", sphere, 1, 1 / 20, KERNEL, tol=1e-6),
+    Workload("digits-ww", digits, 1, None, MULTICLASS, 1e-6, "weston-watkins"),
+    Workload("digits-cs", digits, 1, None, MULTICLASS, 1e-6, "crammer-singer"),
     Workload("osqp-linear-300", partial(SPAMBASE, rows=300), 1, None, OSQP),
     Workload("osqp-linear-4597", SPAMBASE, 1, None, OSQP),
     Workload("osqp-rbf-300", partial(MAGIC, rows=300), 10, 0.1, OSQP),
