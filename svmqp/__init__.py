@@ -14,12 +14,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from svmqp.errors import ConvergenceWarning, InputError, NotSeparableError
     from svmqp.files.dataset import Dataset
-    from svmqp.files.loading import load_data
+    from svmqp.files.loading import load_data, load_train_test
+    from svmqp.files.saved import load_solution, save_solution
     from svmqp.formulations.dual import Dual
     from svmqp.formulations.hard_margin import HardMargin
     from svmqp.formulations.loss_form import HingeLoss, LossForm
     from svmqp.formulations.qp import QP
     from svmqp.formulations.soft_margin import SoftMargin
+    from svmqp.interop.auditing.audit import audit
+    from svmqp.interop.auditing.report import Audit
+    from svmqp.interop.estimators import SVC, SVR
+    from svmqp.interop.export import export_libsvm
     from svmqp.kernels.base import Precomputed
     from svmqp.kernels.functions import RBF, Laplacian, Linear, Polynomial, Sigmoid
     from svmqp.kernels.mercer import check_mercer, repair_kernel
@@ -46,12 +51,17 @@ __version__ = "0.1.0"
 _HOMES = {
     "errors": ("ConvergenceWarning", "InputError", "NotSeparableError"),
     "files.dataset": ("Dataset",),
-    "files.loading": ("load_data",),
+    "files.loading": ("load_data", "load_train_test"),
+    "files.saved": ("load_solution", "save_solution"),
     "formulations.dual": ("Dual",),
     "formulations.hard_margin": ("HardMargin",),
     "formulations.loss_form": ("HingeLoss", "LossForm"),
     "formulations.qp": ("QP",),
     "formulations.soft_margin": ("SoftMargin",),
+    "interop.auditing.audit": ("audit",),
+    "interop.auditing.report": ("Audit",),
+    "interop.estimators": ("SVC", "SVR"),
+    "interop.export": ("export_libsvm",),
     "kernels.base": ("Precomputed",),
     "kernels.functions": ("RBF", "Laplacian", "Linear", "Polynomial", "Sigmoid"),
     "kernels.mercer": ("check_mercer", "repair_kernel"),
@@ -76,6 +86,9 @@ _HOMES = {
 __all__ = [
     "QP",
     "RBF",
+    "SVC",
+    "SVR",
+    "Audit",
     "Certificate",
     "Classification",
     "Comparison",
@@ -104,14 +117,19 @@ __all__ = [
     "TubePosition",
     "Verdict",
     "WeisfeilerLehman",
+    "audit",
     "check_mercer",
     "compare",
     "compare_losses",
+    "export_libsvm",
     "leave_one_out_bounds",
     "load_data",
+    "load_solution",
+    "load_train_test",
     "one_vs_one",
     "one_vs_rest",
     "repair_kernel",
+    "save_solution",
     "solve",
     "verify",
 ]

@@ -10,13 +10,14 @@ import svmqp
 
 BINARY_LOSSES = ("hinge", "squared-hinge", "least-squares", "logistic")
 MULTICLASS_LOSSES = ("weston-watkins", "crammer-singer")
-KINDS = (*BINARY_LOSSES, "regression", *MULTICLASS_LOSSES, "nu")
+KINDS = (*BINARY_LOSSES, "regression", *MULTICLASS_LOSSES, "nu", "squared regression")
 
 
 def make(kind, X, values, *, epsilon=0.25, nu=0.6, **settings):
     """`values` has three columns, which give the two classes, the target, or three classes."""
-    if kind == "regression":
-        return svmqp.Regression(X, values[:, 0], epsilon=epsilon, **settings)
+    if "regression" in kind:
+        loss = "squared-" * ("squared" in kind) + "epsilon-insensitive"
+        return svmqp.Regression(X, values[:, 0], epsilon=epsilon, loss=loss, **settings)
     if kind in MULTICLASS_LOSSES:
         return svmqp.Multiclass(X, values.argmax(axis=1), loss=kind, **settings)
     if kind == "nu":
@@ -72,6 +73,7 @@ def primal(problem, half_norm, scores, b, rho=1):
             "least-squares": lambda m: (1 - m) ** 2,
             "logistic": lambda m: softplus(-m),
             "epsilon-insensitive": lambda m: max(0, -m),
+            "squared-epsilon-insensitive": lambda m: max(0, -m) ** 2,
         }.get(problem.loss, lambda m: max(0, rho - m))
         losses = [loss(m) for m in margins]
     value = half_norm + costs_of(problem) @ np.array(losses, dtype=object)
@@ -99,12 +101,12 @@ def dual(problem, K, alpha):
     is_feasible &= not alpha[costs == 0].any() if is_squared else (costs >= used.T).all()
     is_feasible &= problem.intercept != "free" or not sums.any()
     value = alpha.sum()
-    if is_squared:
-        value -= sum(a * a / 4 / cost for a, cost in zip(alpha, costs, strict=True) if cost)
-    elif isinstance(problem, svmqp.Regression):
+    if isinstance(problem, svmqp.Regression):
         value = c @ exact(problem.y) - Fraction(problem.epsilon) * value
     elif isinstance(problem, svmqp.NuClassification):
         value, is_feasible = 0, is_feasible and value == nu_of(problem)
+    if is_squared:
+        value -= sum(np.sum(a * a) / 4 / cost for a, cost in zip(alpha, costs, strict=True) if cost)
     if problem.intercept == "penalised":
         value -= sums @ sums * Fraction(problem.intercept_scaling) ** 2 / 2
     return value - np.sum(c * (K @ c)) / 2 if is_feasible else -math.inf

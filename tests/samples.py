@@ -83,3 +83,7 @@ def qp_in_cvxpy(qp):
     for rows, sign, constraint in blocks:
         y[rows] += sign * constraint.dual_value
     return x.value, y
+
+
+def kinds(audit):
+    return [cause.kind for cause in audit.causes]

@@ -73,6 +73,30 @@ def test_a_faulty_file_is_refused_with_its_place(load, words):
         load(REFUSED[words])
 
 
+@pytest.mark.parametrize(
+    ("text", "option", "first_row"),
+    [
+        ('a,label\n"1,234",yes\n5,no\n', {"decimal": "."}, [1234]),
+        ('a,label\n"1,234",yes\n5,no\n', {"decimal": ","}, [1.234]),
+        ("2020,2021,kind\n" + "1,2,a\n3,4,b\n" * 6, {"header": True}, [1, 2]),
+        ("2020,2021,kind\n" + "1,2,a\n3,4,b\n" * 6, {"header": False}, [2020, 2021]),
+    ],
+)
+def test_an_ambiguous_table_names_the_option_that_settles_it(load, text, option, first_row):
+    with pytest.raises(svmqp.InputError, match=f"--{next(iter(option))}"):
+        load(text)
+    assert list(load(text, **option).X[0]) == first_row
+
+
+def test_a_stated_delimiter_is_obeyed(load):
+    assert_array_equal(load("1,2,a;b\n3,4,c;d\n", delimiter=",").X, [[1, 2], [3, 4]])
+    assert_array_equal(load("1,2;5\n3,4;6\n", delimiter=";").X, [[1.2], [3.4]])
+
+
+def test_svmlight_costs_are_sample_weights(load):
+    assert list(load("1 cost:2.5 1:3\n-1 1:2\n").sample_weight) == [2.5, 1]
+
+
 def test_what_is_skipped_is_noted(load):
     assert load(TABLES["title"]).notes == ("Line 1 was skipped as a title.",)
     assert "row names" in load(TABLES["pandas index"]).notes[0]

@@ -9,30 +9,42 @@ FORMULATIONS = ("hard-margin", "soft-margin", "hinge-loss", "loss-form", "dual")
 _EXIT_CODES = (
     "exit codes: 0 verified; 1 not optimal, disagreeing, or no solution; 2 bad input; 3 undecided"
 )
+_DATA = (
+    "a CSV or LIBSVM-format file, or breast-cancer, diabetes, digits, iris, moons, three-points "
+    "or wine"
+)
+_SOLVERS = "osqp, smo, interior, coordinate, newton, blocks, exact or cvxpy:NAME"
+_LIBSVM_KERNELS = ("linear", "poly", "polynomial", "rbf", "sigmoid", "precomputed")
+Parser = argparse.ArgumentParser
 
 
 def _name(text: str) -> str:
     return text.lower().replace("_", "-")
 
 
-def _add_shared(parser: argparse.ArgumentParser, *, can_plot: bool) -> None:
+def _add_data(parser: Parser, *, is_optional: bool = False, can_prepare: bool = True) -> None:
     add = parser.add_argument_group("data").add_argument
-    add(
-        "data",
-        metavar="DATA",
-        help="a CSV or LIBSVM-format file, or breast-cancer, diabetes, digits, iris, moons, "
-        "three-points or wine",
-    )
+    add("data", metavar="DATA", nargs="?" if is_optional else None, help=_DATA)
     add("--label", metavar="COLUMN", help="the CSV column of labels: a name, or a number from 1")
-    add("--positive", metavar="CLASS", help="the class, or classes A,B, to set against the rest")
-    add("--standardize", action="store_true", help="give each feature mean 0 and variance 1")
+    if can_prepare:
+        add(
+            "--positive", metavar="CLASS", help="the class, or classes A,B, to set against the rest"
+        )
+        add("--standardize", action="store_true", help="give each feature mean 0 and variance 1")
+    add("--delimiter", metavar="MARK", help="between CSV cells: , ; | tab or space")
+    add("--decimal", metavar="MARK", help="the CSV file's decimal mark: . or ,")
+    add("--header", type=str.lower, choices=("yes", "no"), help="whether the columns are named")
+
+
+def _add_problem(parser: Parser) -> None:
     add = parser.add_argument_group("problem").add_argument
     add("--C", "-C", help="the cost of slack, or inf for a hard margin (default: 1)")
     add(
         "--loss",
         type=_name,
         help="hinge (default), squared-hinge, least-squares or logistic; with several classes, "
-        "weston-watkins (default) or crammer-singer",
+        "weston-watkins (default) or crammer-singer; for regression, epsilon-insensitive (default) "
+        "or squared-epsilon-insensitive",
     )
     add("--multiclass", action="store_true", help="keep all the classes")
     add("--regression", action="store_true", help="predict the label column as a number")
@@ -41,59 +53,87 @@ def _add_shared(parser: argparse.ArgumentParser, *, can_plot: bool) -> None:
     add("--intercept", help="free (default), absent or penalised")
     add("--intercept-scaling", metavar="S", help="a penalised b costs (b/S)^2/2 (default: 1)")
     add = parser.add_argument_group("kernel").add_argument
-    add(
-        "--kernel",
-        type=str.lower,
-        default="linear",
-        choices=("linear", "poly", "polynomial", "rbf", "laplacian", "sigmoid", "precomputed"),
-        help="default: linear",
-    )
+    kernels = (*_LIBSVM_KERNELS, "laplacian")
+    add("--kernel", type=str.lower, default="linear", choices=kernels, help="default: linear")
     add("--gamma", help="such as 0.5 or 1/13 (default: 1/features, and 1 for poly)")
     add("--degree", type=int, help="of the poly kernel (default: 3)")
     add("--coef0", help="of the poly kernel (default: 1) or the sigmoid (default: 0)")
     add("--repair-kernel", action="store_true", help="use the nearest valid Gram matrix")
-    add = parser.add_argument_group("output").add_argument
-    add("--json", action="store_true", help="print the result as JSON, and nothing else")
-    if can_plot:
-        add(
-            "--plot", metavar="FILE", type=Path, help="save a picture, such as plot.png or plot.pdf"
-        )
-    parser.set_defaults(plot=None)
     parser.add_argument("--no-refine", action="store_true", help="skip the active-set finish")
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="svmqp", description="Solve, compare and verify SVMs.", epilog=_EXIT_CODES
+def _add_training(parser: Parser) -> None:
+    about = "What the model was meant to be trained with. By default its own, or else inferred."
+    add = parser.add_argument_group("training", about).add_argument
+    add("--C", "-C", help="the cost of slack")
+    add("--class-weight", metavar="WEIGHTS", help="balanced, or such as yes=2,no=1")
+    add("--nu", help="of a nu-SVC")
+    add("--epsilon", help="half the width of a regression's tube")
+    add("--intercept", help="free, absent or penalised")
+    add("--kernel", type=str.lower, choices=_LIBSVM_KERNELS)
+    add("--gamma", help="such as 0.5 or 1/13")
+    add("--degree", type=int, help="of the poly kernel")
+    add("--coef0", help="of the poly or sigmoid kernel")
+
+
+def _add_json(parser: Parser) -> None:
+    parser.add_argument("--json", action="store_true", help="print only the result, as JSON")
+
+
+def _add_verdict(parser: Parser, tol: float, time_limit: float | None, *, can_plot: bool) -> None:
+    add = parser.add_argument
+    add("--tol", type=float, default=tol, help="relative gap (default: %(default)s)")
+    add(
+        "--time-limit",
+        type=float,
+        default=time_limit,
+        metavar="SECONDS",
+        help="for each solve (default: %(default)s)",
     )
+    _add_json(parser)
+    if can_plot:
+        add("--plot", metavar="FILE", type=Path, help="save a picture, such as plot.png")
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="svmqp", description="Solve, compare and verify SVMs.", epilog=_EXIT_CODES)
     parser.add_argument("--version", action="version", version=f"svmqp {__version__}")
+    parser.set_defaults(plot=None, save=None)
     commands = parser.add_subparsers(dest="command", required=True)
 
-    def command(
-        name: str, summary: str, tol: float, time_limit: float | None
-    ) -> argparse.ArgumentParser:
+    def command(name: str, summary: str) -> Parser:
         # Without abbreviations, a later flag cannot break a command that works today.
-        sub = commands.add_parser(
+        return commands.add_parser(
             name, help=summary, description=summary, epilog=_EXIT_CODES, allow_abbrev=False
         )
-        _add_shared(sub, can_plot=name != "losses")
-        sub.add_argument(
-            "--tol", type=float, default=tol, help="relative gap (default: %(default)s)"
-        )
-        sub.add_argument(
-            "--time-limit",
-            type=float,
-            default=time_limit,
-            metavar="SECONDS",
-            help="for each solve (default: %(default)s)",
-        )
-        return sub
 
-    solvers = "osqp, smo, interior, coordinate, newton, blocks, exact or cvxpy:NAME"
-    compare = command("compare", "solve every formulation with every solver", 1e-6, 30.0)
-    compare.add_argument("--solver", action="append", help=f"{solvers}; may be repeated")
-    solve = command("solve", "solve one problem and print its certificate", 1e-9, None)
-    solve.add_argument("--solver", default="auto", help=f"auto (default), {solvers}")
+    compare = command("compare", "solve every formulation with every solver")
+    solve = command("solve", "solve one problem and print its certificate")
+    losses = command("losses", "solve and certify the same data under each loss")
+    for sub, tol, time_limit in ((compare, 1e-6, 30.0), (solve, 1e-9, None), (losses, 1e-9, None)):
+        _add_data(sub)
+        _add_problem(sub)
+        _add_verdict(sub, tol, time_limit, can_plot=sub is not losses)
+    compare.add_argument("--solver", action="append", help=f"{_SOLVERS}; may be repeated")
+    solve.add_argument("--solver", default="auto", help=f"auto (default), {_SOLVERS}")
     solve.add_argument("--formulation", type=_name, choices=FORMULATIONS)
-    command("losses", "solve and certify the same data under each loss", 1e-9, None)
+    solve.add_argument("--save", metavar="FILE", type=Path, help="save the solution and its data")
+
+    verify = command("verify", "check a saved solution on its own data, or on DATA")
+    predict = command("predict", "print a saved solution's prediction for each row")
+    export = command("export", "write a saved solution as a LIBSVM model")
+    for sub in (verify, predict, export):
+        sub.add_argument("solution", metavar="SOLUTION", help="a file from solve --save")
+    _add_data(verify, is_optional=True, can_prepare=False)
+    _add_verdict(verify, 1e-6, None, can_plot=True)
+    _add_data(predict, can_prepare=False)
+    _add_json(predict)
+    export.add_argument("model", metavar="MODEL", type=Path, help="the file to write")
+
+    audit = command("audit", "judge another tool's model on its training data")
+    models = "a model of LIBSVM, LIBLINEAR or SVMlight, or a bare answer as JSON or CSV"
+    audit.add_argument("model", metavar="MODEL", help=models)
+    _add_data(audit)
+    _add_training(audit)
+    _add_verdict(audit, 1e-3, None, can_plot=False)
     return parser

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from svmqp.cli.arguments import build_parser
@@ -14,14 +15,24 @@ def _fail(message: object, code: int) -> int:
     return code
 
 
+def _run(options: Namespace) -> int:
+    from svmqp.cli import auditing, saved, solving  # Late, so that --help is quick.
+
+    commands = {
+        "verify": saved.run_verify,
+        "predict": saved.run_predict,
+        "export": saved.run_export,
+        "audit": auditing.run,
+    }
+    return commands.get(options.command, solving.run)(options)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A label may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        from svmqp.cli.commands import run  # Late, so that --help is quick.
-
-        code = run(options)
+        code = _run(options)
         sys.stdout.flush()
     except InputError as error:
         return _fail(error, 2)

@@ -1,15 +1,15 @@
 """From the command line's options to a problem."""
 
-import sys
 from argparse import Namespace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from svmqp.cli.data import as_gram, data_from
+from svmqp.cli.output import tell
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset
-from svmqp.files.loading import load_data
 from svmqp.kernels.base import Kernel, Precomputed
 from svmqp.kernels.functions import RBF, Laplacian, Linear, Polynomial, Sigmoid
 from svmqp.kernels.mercer import repair_kernel
@@ -32,7 +32,7 @@ _SHARED = {"C", "intercept", "intercept_scaling"}
 _SETTINGS = {
     Classification: _SHARED | {"loss"},
     Multiclass: _SHARED | {"loss"},
-    Regression: _SHARED | {"epsilon"},
+    Regression: _SHARED | {"epsilon", "loss"},
     NuClassification: {"nu"},
 }
 
@@ -70,15 +70,8 @@ def problem_from(options: Namespace) -> tuple[Problem, Dataset]:
     settings = _given(options, names, _SETTINGS[kind], f"a {kind.__name__} problem")
     if options.standardize and options.kernel == "precomputed":
         raise InputError("--standardize does not apply to a precomputed Gram matrix.")
-    data = load_data(
-        options.data,
-        label=options.label,
-        positive=options.positive,
-        standardize=options.standardize,
-        all_classes=kind in (Multiclass, Regression),
-    )
-    for note in data.notes:
-        print(f"svmqp: {note}", file=sys.stderr)
+    data = data_from(options, all_classes=kind in (Multiclass, Regression))
+    data = as_gram(data) if options.kernel == "precomputed" else data
     if kind is Regression and data.y.dtype.kind not in "iuf":
         raise InputError("Regression needs a column of numbers to predict. Pick one with --label.")
     if kind in (Classification, NuClassification) and len(classes := np.unique(data.y)) > 2:
@@ -90,6 +83,6 @@ def problem_from(options: Namespace) -> tuple[Problem, Dataset]:
     X, kernel = data.X, _kernel(options, data.X.shape[1])
     if options.repair_kernel:
         repair = repair_kernel(kernel, X)
-        print(f"svmqp: {' '.join(repr(repair).split())}", file=sys.stderr)
+        tell(" ".join(repr(repair).split()))
         X, kernel = repair.matrix, Precomputed()
-    return kind(X, data.y, kernel=kernel, **settings), data
+    return kind(X, data.y, kernel=kernel, sample_weight=data.sample_weight, **settings), data

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,6 +14,28 @@ _DELIMITERS = "\t;|, "  # In order of preference: a comma may also be a decimal 
 _LINES_SAMPLED = 100
 NUMERIC = re.compile(r"[+\-−]?(\d[\d.,]*|[.,]\d+)([eE][+\-]?\d+)?")
 MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "null"})
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What the user says about a table. None leaves it to be worked out."""
+
+    label: str | int | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.delimiter not in (None, *_DELIMITERS):
+            raise InputError(
+                f"delimiter must be one of {list(_DELIMITERS)}, not {self.delimiter!r}."
+            )
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
+
+    def refuse_all(self, reason: str) -> None:
+        for name in (name for name, value in vars(self).items() if value is not None):
+            raise InputError(f"{reason}, so --{name} does not apply.")
 
 
 class Line(NamedTuple):
@@ -53,9 +76,9 @@ def _fit(lines: list[str], delimiter: str) -> float:
     return (numeric + len(regular) / 1000) / len(rows)
 
 
-def read_cells(lines: list[str]) -> tuple[list[Line], str]:
+def read_cells(lines: list[str], delimiter: str | None = None) -> tuple[list[Line], str]:
     """The rows and the delimiter. Blank rows and `#` comments are left out."""
-    fits = {delimiter: _fit(lines, delimiter) for delimiter in _DELIMITERS}
+    fits = {mark: _fit(lines, mark) for mark in delimiter or _DELIMITERS}
     delimiter = next(mark for mark, fit in fits.items() if fit >= 0.7 * max(fits.values()))
     rows = list(_split(lines, delimiter))
     width = usual_width(rows)

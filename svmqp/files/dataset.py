@@ -1,28 +1,43 @@
 """Labelled data from a file or an example, and the choice of its two classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from svmqp.arithmetic.types import Array, Matrix
 from svmqp.errors import InputError
+from svmqp.files.reading import Reading, standardization
 from svmqp.problems.labels import listed
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Features X and labels y. `notes` says what was assumed or left out on the way."""
+    """Features X and labels y. `notes` says what was assumed or left out on the way.
+
+    Attributes:
+        sample_weight: from SVMlight's `cost:` entries, if there are any.
+    """
 
     X: Matrix
     y: Array
     feature_names: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
+    sample_weight: Array | None = None
+    _reading: Reading = field(default_factory=Reading, repr=False)
+    _has_queries: bool = field(default=False, repr=False)
+
+    @property
+    def index_base(self) -> int | None:
+        """The index that the first column has in a LIBSVM-format file: 0 or 1."""
+        return self._reading.index_base
 
     def _noting(self, note: str, **changes: Any) -> "Dataset":
         return replace(self, notes=(*self.notes, note), **changes)
+
+    def _read_with(self, **changes: Any) -> "Dataset":
+        return replace(self, _reading=replace(self._reading, **changes))
 
 
 def label_key(label: Any) -> float | str:
@@ -63,20 +78,31 @@ def with_positive(data: Dataset, positive: Any) -> Dataset:
         chosen.append(known[label_key(label)])
     rest = classes[~np.isin(classes, chosen)]
     note = f"+1 stands for {listed(chosen)}, and -1 for {listed(rest) or 'nothing'}."
-    return data._noting(note, y=np.where(np.isin(data.y, chosen), 1, -1))
+    y = np.where(np.isin(data.y, chosen), 1, -1)
+    return data._noting(note, y=y)._read_with(positive=tuple(chosen))
 
 
 def standardized(data: Dataset) -> Dataset:
     """Each column with mean 0 and variance 1. A constant column becomes 0."""
-    if sparse.issparse(data.X):
-        # Shifting would fill the matrix, and it changes neither the linear nor the RBF problem.
-        from sklearn.preprocessing import scale
+    shift, scale = standardization(data.X)
+    data = data._read_with(shift=shift, scale=scale)
+    if shift is None:
+        data = data._noting("The sparse columns were scaled to variance 1, but not centred.")
+    return replace(data, X=data._reading.scaled(data.X))
 
-        note = "The sparse columns were scaled to variance 1, but not centred."
-        return data._noting(note, X=sparse.csr_matrix(scale(data.X, with_mean=False)))
-    # Dividing by a power of two is exact, and keeps the squares from overflowing.
-    X = np.ldexp(data.X, -np.frexp(np.abs(data.X).max(axis=0))[1])
-    varies = np.ptp(X, axis=0) > 0
-    return replace(
-        data, X=np.where(varies, X - X.mean(axis=0), 0) / np.where(varies, X.std(axis=0), 1)
-    )
+
+def spelled_like(labels: Array, classes: Any) -> Array:
+    """The labels, with the spelling of these classes wherever they are the same class."""
+    known = {label_key(label): label for label in classes}
+    found, places = np.unique(labels, return_inverse=True)
+    spellings = [known.get(label_key(label), label) for label in found.tolist()]
+    return np.array(spellings, dtype=object)[places]
+
+
+def prepared_like(data: Dataset, reading: Reading) -> Dataset:
+    """The training data's scaling and choice of classes, applied to other data."""
+    y = data.y
+    if reading.positive is not None:
+        chosen = set(map(label_key, reading.positive))
+        y = np.array([1 if label_key(label) in chosen else -1 for label in y.tolist()], dtype=int)
+    return replace(data, X=reading.scaled(data.X), y=y, _reading=reading)

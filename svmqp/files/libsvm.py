@@ -6,20 +6,23 @@ import re
 import numpy as np
 from scipy import sparse
 
+from svmqp.arithmetic.inputs import dense
+from svmqp.arithmetic.types import Array, Matrix
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset, labels_from_text
+from svmqp.files.reading import Reading
 
 HIGHEST_INDEX = 50_000_000  # w is dense, at 8 bytes a feature.
 _DENSE_UP_TO = 1_000_000
 _LINE = re.compile(r"\s*[^\s,;:]+(\s+\w+:[^\s:]*)+\s*")
 
 
-def _content(line: str) -> str:
+def content(line: str) -> str:
     return line.partition("#")[0]
 
 
 def looks_like_libsvm(lines: list[str]) -> bool:
-    filled = [text for line in lines[:200] if len((text := _content(line)).split()) > 1]
+    filled = [text for line in lines[:200] if len((text := content(line)).split()) > 1]
     return 2 * sum(bool(_LINE.fullmatch(line)) for line in filled) >= max(len(filled), 1)
 
 
@@ -43,28 +46,75 @@ def _entries(tokens: list[str], line: int) -> dict[int, float]:
     return entries
 
 
+class Rows:
+    """Collects lines of index:value entries, for data files and model files alike."""
+
+    def __init__(self) -> None:
+        self._starts = [0]
+        self._indices: list[int] = []
+        self._values: list[float] = []
+
+    def add(self, tokens: list[str], line: int) -> None:
+        entries = _entries(tokens, line)
+        self._indices += entries
+        self._values += entries.values()
+        self._starts.append(len(self._values))
+
+    def matrix(self) -> tuple[Matrix, int]:
+        """The rows, and the index of their first column: 1, unless a 0 appears."""
+        indices = np.array(self._indices, dtype=int)
+        base = int(indices.min(initial=1))
+        shape = len(self._starts) - 1, int(indices.max(initial=base)) + 1 - base
+        X = sparse.csr_matrix((self._values, indices - base, self._starts), shape, float)
+        X.sort_indices()
+        return X, base
+
+
+def _take_marks(tokens: list[str], line: int) -> dict[str, float]:
+    """Remove SVMlight's `qid:` and `cost:` from the start of a line's entries."""
+    marks = {}
+    while tokens and (name := tokens[0].partition(":")[0].lower()) in ("qid", "cost", "sid"):
+        text = tokens.pop(0).partition(":")[2]
+        if name == "sid":
+            raise InputError(f"Line {line}: rows that share a slack (sid) are not supported.")
+        marks[name] = _entries([f"1:{text}"], line)[1] if name == "cost" else 0
+    return marks
+
+
 def read_libsvm(lines: list[str]) -> Dataset:
     """Indices count from 1, unless a 0 appears. Comments and blank lines are skipped."""
-    labels, starts, notes = [], [0], set()
-    indices: list[int] = []
-    values: list[float] = []
+    rows, labels, costs, seen = Rows(), [], [], set[str]()
     for number, line in enumerate(lines, start=1):
-        if not (tokens := _content(line).split()):
+        if not (tokens := content(line).split()):
             continue
         if ":" in tokens[0]:
             raise InputError(f"Line {number} has no label before {tokens[0][:40]!r}.")
-        if len(tokens) > 1 and tokens[1].startswith("qid:"):
-            notes.add("Query ids (qid) are ignored.")
-            del tokens[1]
-        entries = _entries(tokens[1:], number)
-        labels.append(tokens[0])
-        indices += entries
-        values += entries.values()
-        starts.append(len(values))
-    if not indices:
+        labels.append(tokens.pop(0))
+        marks = _take_marks(tokens, number)
+        seen.update(marks)
+        costs.append(marks.get("cost", 1.0))
+        rows.add(tokens, number)
+    X, base = rows.matrix()
+    if not X.nnz:
         raise InputError("The file has no features.")
-    columns = np.array(indices) - min(1, min(indices))
-    X = sparse.csr_matrix((values, columns, starts))
-    X.sort_indices()
     is_small = math.prod(X.shape) <= max(_DENSE_UP_TO, 10 * X.nnz)
-    return Dataset(X.toarray() if is_small else X, labels_from_text(labels), notes=tuple(notes))
+    return Dataset(
+        X.toarray() if is_small else X,
+        labels_from_text(labels),
+        notes=("Query ids (qid) are ignored.",) * ("qid" in seen),
+        sample_weight=np.array(costs) if "cost" in seen else None,
+        _reading=Reading(index_base=base),
+        _has_queries="qid" in seen,
+    )
+
+
+def without_serials(X: Matrix) -> tuple[Matrix, Array]:
+    """A Gram matrix in row order, and each row's serial number from 0.
+
+    LIBSVM's precomputed rows begin with `0:serial`, and the other columns go by those numbers.
+    """
+    count = X.shape[0]
+    serials = dense(X[:, :1]).ravel() - 1
+    if X.shape[1] == count + 1 and np.array_equal(np.sort(serials), np.arange(count)):
+        return X[:, serials.astype(int) + 1], serials.astype(int)
+    return X, np.arange(count)

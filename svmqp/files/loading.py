@@ -1,47 +1,48 @@
-"""`load_data`: a file or a built-in example, ready for a problem."""
+"""Data from a file or a built-in example, ready for a problem."""
 
-import gzip
-import os
-import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from svmqp.errors import InputError
-from svmqp.files.dataset import Dataset, standardized, with_positive
+from svmqp.files.cells import Dialect
+from svmqp.files.dataset import Dataset, prepared_like, standardized, with_positive
 from svmqp.files.examples import EXAMPLES, without_first_class
 from svmqp.files.libsvm import looks_like_libsvm, read_libsvm
-from svmqp.files.table import read_table
+from svmqp.files.reading import Reading, padded
+from svmqp.files.table import Expected, read_table
+from svmqp.files.text import Source, about, read_lines
 
 
-def _read_file(path: Path, label: str | int | None) -> Dataset:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            lines = list(file)
-    except FileNotFoundError:
-        raise InputError(
-            f"No such file. The built-in examples are {', '.join(EXAMPLES)}."
-        ) from None
-    except UnicodeDecodeError:
-        raise InputError('The file is not UTF-8 text. Save it as "CSV UTF-8".') from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"It cannot be read: {getattr(error, 'strerror', None) or error}."
-        ) from None
+def _example(source: Source) -> Any:
+    return None if Path(source).is_file() else EXAMPLES.get(str(source).lower().replace("_", "-"))
+
+
+def _read(source: Source, dialect: Dialect, expected: Expected | None = None) -> Dataset:
+    if example := _example(source):
+        dialect.refuse_all("A built-in example is not a CSV file")
+        return example()
+    if not Path(source).exists():
+        raise InputError(f"No such file. The built-in examples are {', '.join(EXAMPLES)}.")
+    lines = read_lines(source)
     if not looks_like_libsvm(lines):
-        return read_table(lines, label)
-    if label is not None:
-        raise InputError("A LIBSVM file has its labels first, so --label does not apply.")
+        return read_table(lines, dialect, expected)
+    dialect.refuse_all("This is a LIBSVM file, with its labels first")
     return read_libsvm(lines)
 
 
 def load_data(
-    source: str | os.PathLike[str],
+    source: Source,
     *,
     label: str | int | None = None,
     positive: Any = None,
     standardize: bool = False,
     all_classes: bool = False,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
 ) -> Dataset:
     """Read a CSV or LIBSVM-format file (perhaps gzipped), or a built-in example.
 
@@ -53,17 +54,61 @@ def load_data(
         positive: the class or classes to label +1. All others become −1.
         standardize: whether to give each feature mean 0 and variance 1.
         all_classes: whether "iris" and "wine" keep their first class. By default they have two.
+        delimiter, decimal, header: for a CSV file that leaves them unclear. `decimal` is "." or
+            ",", and the other mark then separates thousands.
     """
-    path = Path(source)
-    example = None if path.is_file() else EXAMPLES.get(str(source).lower().replace("_", "-"))
-    try:
-        if example and label is not None:
-            raise InputError("A built-in example has its own labels, so --label does not apply.")
-        data = example() if example else _read_file(path, label)
+    with about(source):
+        data = _read(source, Dialect(label, delimiter, decimal, header))
         if positive is not None:
             data = with_positive(data, positive)
-        elif example and len(set(data.y)) == 3 and not all_classes:
+        elif _example(source) and len(set(data.y)) == 3 and not all_classes:
             data = without_first_class(data)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
     return standardized(data) if standardize else data
+
+
+def _check_width(data: Dataset, width: int) -> None:
+    if data.index_base is None and data.X.shape[1] != width:
+        raise InputError(f"It has {data.X.shape[1]} features, but the training data have {width}.")
+
+
+def load_like(source: Source, reading: Reading, width: int, dialect: Dialect) -> Dataset:
+    """New data for a model of this width. A table may lack labels, and y is then empty.
+
+    The LIBSVM indices that the training data lack become further columns, on the right.
+    """
+    with about(source):
+        data = _read(source, dialect, Expected(reading, width))
+        _check_width(data, width)
+    X, base = data.X, data.index_base
+    if base is not None:
+        before = base - (base if reading.index_base is None else reading.index_base)
+        X = padded(X, max(before, 0), max(X.shape[1] + max(before, 0), width - min(before, 0)))
+        X = X[:, np.roll(np.arange(X.shape[1]), -1)] if before < 0 else X
+    return prepared_like(replace(data, X=X), reading)
+
+
+def load_train_test(
+    train: Source, test: Source, *, positive: Any = None, standardize: bool = False, **options: Any
+) -> tuple[Dataset, Dataset]:
+    """Two files with the same columns, classes and scaling. The options are those of `load_data`.
+
+    LIBSVM files get one index base and the greater of their widths. The scaling is that of the
+    training data. A test table may lack labels, and its y is then empty.
+    """
+    first = load_data(train, all_classes=True, **options)
+    with about(test):
+        second = _read(test, Dialect(**options), Expected(first._reading, first.X.shape[1]))
+        _check_width(second, first.X.shape[1])
+    base = min((d.index_base for d in (first, second) if d.index_base is not None), default=0)
+    shifts = [0 if d.index_base is None else d.index_base - base for d in (first, second)]
+    width = max(first.X.shape[1] + shifts[0], second.X.shape[1] + shifts[1])
+    first, second = (
+        replace(data, X=padded(data.X, shift, width))._read_with(
+            index_base=None if data.index_base is None else base
+        )
+        for data, shift in zip((first, second), shifts, strict=True)
+    )
+    with about(train):
+        first = first if positive is None else with_positive(first, positive)
+    first = standardized(first) if standardize else first
+    return first, prepared_like(second, first._reading)

@@ -1,90 +1,34 @@
 """A table of features with one column of labels, read from CSV, TSV and the like."""
 
-import math
 import re
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError
-from svmqp.files.cells import MISSING, NUMERIC, Line, read_cells, usual_width
-from svmqp.files.dataset import Dataset, label_key, labels_from_text
+from svmqp.files.cells import NUMERIC, Dialect, read_cells
+from svmqp.files.columns import Columns
+from svmqp.files.dataset import Dataset, label_key
+from svmqp.files.headers import LABEL_NAMES, find_body
+from svmqp.files.reading import Reading
 from svmqp.problems.labels import listed
 
-_LABEL_NAMES = ("label", "class", "target", "y")
 _ROW_NUMBER_NAMES = ("", "unnamed: 0")  # As pandas and R write an index.
-_MAYBE_THOUSANDS = re.compile(r"[+\-]?[1-9]\d{0,2},\d{3}")
+_ROWS_TO_JUDGE_BY = 10
 
 
-def _has_number(row: Line) -> bool:
-    return any(NUMERIC.fullmatch(cell) for cell in row.cells)
+class Expected(NamedTuple):
+    """The training data that a table must go with."""
 
-
-def _filled(row: Line) -> int:
-    return sum(map(bool, row.cells))
-
-
-def _is_header(row: Line, body: list[Line]) -> bool:
-    """A row with numbers is a header if they are 0, 1, 2, ... or if it names a label column."""
-    cells = [cell for cell in row.cells if cell]
-    counting = [cell for cell in cells if NUMERIC.fullmatch(cell)]
-    is_foreign = [
-        label_key(cell)
-        not in {label_key(other.cells[at]) for other in body if at < len(other.cells)}
-        for at, cell in enumerate(row.cells)
-        if cell.casefold() in _LABEL_NAMES or (cell == cells[-1] and len(counting) > 2)
-    ]
-    if any(cell.casefold() in _LABEL_NAMES for cell in cells):
-        return all(is_foreign)
-    counts_up = counting == [str(at) for at in range(len(counting))]
-    return counts_up and len(counting) > 2 and len(body) > 10 and all(is_foreign)
-
-
-def _find_body(rows: list[Line]) -> tuple[list[Line], Line | None, list[Line]]:
-    """The title lines, the header, and the data."""
-    width = usual_width(rows)
-    fullest = max(map(_filled, rows[:100]))
-    # A title has too few cells, or else a spreadsheet has padded its one cell with empty ones.
-    start = next(
-        (
-            at
-            for at, row in enumerate(rows)
-            if _has_number(row) and (_filled(row) > fullest / 2 or NUMERIC.fullmatch(row.cells[0]))
-        ),
-        None,
-    )
-    if start is None:
-        raise InputError("The file has no rows of numbers. Expected CSV or the LIBSVM format.")
-    if _is_header(rows[start], rows[start + 1 :]):
-        start += 1
-    above = rows[start - 1] if start else None
-    if above and (len(above.cells) == width or _filled(above) == fullest) and _filled(above) > 1:
-        return rows[: start - 1], above, rows[start:]
-    return rows[:start], None, rows[start:]
-
-
-def _rectangle(header: Line | None, body: list[Line]) -> tuple[list[str], list[list[str]]]:
-    """The names and the columns. Empty cells past the last column are only padding."""
-    if not body:
-        raise InputError("The file has a header but no rows.")
-    rows = [header, *body] if header else body
-    width = usual_width(body)
-    while not any(row.cells[width - 1 : width] not in ([], [""]) for row in rows):
-        width -= 1
-    for row in rows:
-        if len(row.cells) < width or any(row.cells[width:]):
-            raise InputError(
-                f"Line {row.number} has {len(row.cells)} cells, but most rows have {width}."
-            )
-    names = header.cells[:width] if header else [""] * width
-    names[0] = names[0].removeprefix("# ")
-    return names, [[row.cells[at] for row in body] for at in range(width)]
+    reading: Reading
+    width: int
 
 
 def _label_column(names: list[str], label: str | int | None) -> int:
     folded = [name.casefold() for name in names]
     if label is None:
-        named = [at for at, name in enumerate(folded) if name in _LABEL_NAMES[:-1]]
+        named = [at for at, name in enumerate(folded) if name in LABEL_NAMES[:-1]]
         if len(named) > 1:
             raise InputError(
                 f"The labels could be in any of {listed([names[at] for at in named])}. "
@@ -104,95 +48,78 @@ def _label_column(names: list[str], label: str | int | None) -> int:
     raise InputError(f"There is no column {label!r}. Give {known}a number from 1 to {len(names)}.")
 
 
-class _Columns:
-    """The data's cells by column, with what is needed to point at one."""
+def _filled_columns(table: Columns, notes: list[str], label_at: int | None) -> list[int]:
+    """All but the empty columns, and an unnamed first one that holds row names."""
+    names, first = table.names, table.cells[0]
+    columns = [at for at, name in enumerate(names) if name or any(table.cells[at])]
+    is_index = any(names) and names[0].casefold() in _ROW_NUMBER_NAMES and label_at != 0
+    if is_index and 0 in columns and len(set(first)) == len(first) and "." not in "".join(first):
+        notes.append("The unnamed first column was skipped as row names.")
+        return columns[1:]
+    return columns
 
-    def __init__(self, header: Line | None, body: list[Line]) -> None:
-        self.names, self.cells = _rectangle(header, body)
-        self._lines = [row.number for row in body]
 
-    def error(self, column: int, row: int, problem: str) -> InputError:
-        name = f" ({self.names[column]})" if self.names[column] else ""
-        return InputError(f"Line {self._lines[row]}, column {column + 1}{name}: {problem}")
-
-    def has_decimal_commas(self, features: list[int], delimiter: str) -> bool:
-        marks = "".join("".join(self.cells[at]) for at in features)
-        if "," not in marks:
-            return False
-        with_comma = [
-            (at, row, cell)
-            for at in features
-            for row, cell in enumerate(self.cells[at])
-            if "," in cell and NUMERIC.fullmatch(cell)
-        ]
-        is_clear = delimiter == ";" or not all(
-            _MAYBE_THOUSANDS.fullmatch(c) for *_, c in with_comma
+def _like_training(
+    table: Columns, columns: list[int], label_at: int | None, expected: Expected
+) -> tuple[list[int], int | None]:
+    """The features and any labels. They go by name where both sides have names."""
+    reading, width = expected
+    if label_at is None and len(columns) == width + 1:
+        label_at = columns[width if reading.label_column is None else reading.label_column]
+    wanted = [name.casefold() for name in reading.feature_names or ()]
+    if not (any(table.names) and len(set(wanted)) == width):
+        return [at for at in columns if at != label_at], label_at
+    places = {table.names[at].casefold(): at for at in columns}
+    if missing := [name for name in reading.feature_names or () if name.casefold() not in places]:
+        raise InputError(f"It lacks the training data's columns {listed(missing)}.")
+    features = [places[name] for name in wanted]
+    others = sorted(set(columns) - set(features))
+    if len(others) > 1:
+        raise InputError(
+            f"Of the columns {listed([table.names[at] for at in others])}, which the training "
+            "data lack as features, only one can be the labels. Remove the others."
         )
-        if with_comma and ("." in marks or not is_clear):
-            at, row, cell = with_comma[0]
-            raise self.error(
-                at,
-                row,
-                f"the comma in {cell!r} could mark decimals or thousands. Save the file with one "
-                "decimal mark throughout, and no thousands separators.",
-            )
-        return True
-
-    def numbers(self, column: int, decimal_commas: bool) -> Array:
-        values = np.empty(len(self._lines))
-        for row, cell in enumerate(self.cells[column]):
-            text = cell.replace("−", "-").replace("_", " ")
-            try:
-                values[row] = value = float(text.replace(",", ".") if decimal_commas else text)
-            except ValueError:
-                value = math.nan
-            if not math.isfinite(value):
-                raise self.error(column, row, _why_not_a_number(cell))
-        return values
-
-    def labels(self, column: int) -> Array:
-        cells = self.cells[column]
-        # "-" is a class beside "+", and "none" or "null" may well be one.
-        blanks = MISSING - {"-", "null"}
-        for row in (row for row, cell in enumerate(cells) if cell.casefold() in blanks):
-            raise self.error(column, row, "the label is missing.")
-        if all(map(NUMERIC.fullmatch, set(cells))):
-            cells = [cell.replace("−", "-").replace(",", ".") for cell in cells]
-        return labels_from_text(cells)
+    return features, others[0] if others else None
 
 
-def _why_not_a_number(cell: str) -> str:
-    if not cell:
-        return "the cell is empty. Fill it in, or remove the row."
-    if cell.casefold() in MISSING or "inf" in cell.casefold()[:4] or NUMERIC.fullmatch(cell):
-        return f"{cell[:40]!r} is missing, NaN or infinite. Every feature must be a finite number."
-    return f"{cell[:40]!r} is not a number. If this column holds the labels, name it with --label."
+def _refuse_a_possible_header(table: Columns, label_at: int) -> None:
+    """Names that are numbers, such as years, show only in a first label unlike the others."""
+    first, *rest = table.cells[label_at]
+    counts = Counter(map(label_key, rest))
+    is_lone = not NUMERIC.fullmatch(first) and label_key(first) not in counts
+    are_classes = len(counts) > 1 and min(counts.values()) > 1
+    if is_lone and len(rest) >= _ROWS_TO_JUDGE_BY and (are_classes or NUMERIC.fullmatch(rest[0])):
+        raise table.error(
+            label_at,
+            0,
+            f"{first[:40]!r} is the label of no other row, so this line may be a header. "
+            "Settle it with --header yes or --header no.",
+        )
 
 
-def read_table(lines: list[str], label: str | int | None) -> Dataset:
-    """`label` is a column's name, or its number from 1."""
-    rows, delimiter = read_cells(lines)
+def read_table(lines: list[str], dialect: Dialect, expected: Expected | None = None) -> Dataset:
+    rows, delimiter = read_cells(lines, dialect.delimiter)
     if not rows:
         raise InputError("The file has no rows.")
-    titles, header, body = _find_body(rows)
+    titles, header, body = find_body(rows, dialect.header)
     notes = [f"Line {row.number} was skipped as a title." for row in titles]
-    table = _Columns(header, body)
-    names, label_at = table.names, _label_column(table.names, label)
-    features = [at for at in range(len(names)) if at != label_at]
-    for at in features.copy():
-        is_index = at == 0 and header and names[0].casefold() in _ROW_NUMBER_NAMES
-        if not (names[at] or any(table.cells[at])):
-            features.remove(at)
-        elif (
-            is_index
-            and len(set(table.cells[0])) == len(body)
-            and "." not in "".join(table.cells[0])
-        ):
-            features.remove(at)
-            notes.append("The unnamed first column was skipped as row names.")
+    table = Columns(header, body)
+    is_left_open = expected is not None and dialect.label is None
+    label_at = None if is_left_open else _label_column(table.names, dialect.label)
+    columns = _filled_columns(table, notes, label_at)
+    features = [at for at in columns if at != label_at]
+    if expected is not None:
+        features, label_at = _like_training(table, columns, label_at, expected)
     if not features:
         raise InputError("The file has only one column. It needs features and labels.")
-    decimal_commas = table.has_decimal_commas(features, delimiter)
-    X = np.column_stack([table.numbers(at, decimal_commas) for at in features])
-    feature_names = tuple(names[at] for at in features) if header else None
-    return Dataset(X, table.labels(label_at), feature_names, tuple(notes))
+    numeric = features + [at for at in [label_at] if at is not None and table.has_numbers(at)]
+    decimal = dialect.decimal or table.decimal_mark(numeric, delimiter)
+    X = np.column_stack([table.numbers(at, decimal) for at in features])
+    names = tuple(table.names[at] for at in features) if header else None
+    if label_at is None:
+        return Dataset(X, np.zeros(0), names, tuple(notes))
+    y = table.labels(label_at, decimal)
+    if header is None and dialect.header is None:
+        _refuse_a_possible_header(table, label_at)
+    reading = Reading(feature_names=names, label_column=sum(at < label_at for at in features))
+    return Dataset(X, y, names, tuple(notes), _reading=reading)

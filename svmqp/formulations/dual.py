@@ -53,6 +53,9 @@ class Dual(Formulation):
         Q *= directions / 2 @ directions.T
         return Q
 
+    def _ridge(self) -> Array | None:
+        return self.problem._loss.ridge(self._layout.pack(self.problem._piece_costs))
+
     def _box(self) -> tuple[Array, Array]:
         problem = self.problem
         lowest, highest = problem._loss.box(self._layout.pack(problem._piece_costs))
@@ -63,7 +66,7 @@ class Dual(Formulation):
         self._check_size()
         problem, layout, (variables, constraints) = self.problem, self._layout, self._blocks()
         Q, nu = self._signed_gram(), getattr(problem, "nu", 0.0)
-        if (ridge := problem._loss.ridge(problem.costs)) is not None:
+        if (ridge := self._ridge()) is not None:
             Q[np.diag_indices(len(Q))] += ridge
         blocks: dict[str, tuple[Matrix, Any, Any]] = {
             "balance": (layout.directions.T, 0.0, 0.0),
@@ -110,7 +113,7 @@ class Dual(Formulation):
             shares = alpha[problem.counted] / costs
             return costs @ (cp.entr(shares) + cp.entr(1 - shares))
         reward = cp.sum(alpha) if (needed == 1).all() else needed @ alpha
-        if (ridge := problem._loss.ridge(problem.costs)) is not None:
+        if (ridge := self._ridge()) is not None:
             reward -= cp.sum_squares(cp.multiply(np.sqrt(ridge), alpha)) / 2
         return reward
 

@@ -40,7 +40,7 @@ class Notation:
         """One row's loss."""
         problem, shortfall = self._problem, f"{self._needed} - {self._margin}"
         if isinstance(problem, Regression):
-            return rf"\max(0, |y_i - ({self._f})| - \varepsilon)"
+            return rf"\max(0, |y_i - ({self._f})| - \varepsilon)" + "^2" * problem._loss.is_smooth
         if self._is_multiclass:
             join = r"\max" if problem._shares_slack else r"\sum"
             return rf"{join}_{{k \ne y_i}} \max(0, 1 + f_k(x_i) - f_{{y_i}}(x_i))"
@@ -57,6 +57,7 @@ class Notation:
             "least-squares": r"\xi_i^2",
             "logistic": r"\log(1 + \exp(\xi_i - 1))",
             "epsilon-insensitive": r"(\xi_i + \xi_i^*)",
+            "squared-epsilon-insensitive": r"(\xi_i^2 + (\xi_i^*)^2)",
             "weston-watkins": r"\sum_{k \ne y_i} \xi_{ik}",
         }.get(self._problem.loss, r"\xi_i")
 
@@ -68,7 +69,7 @@ class Notation:
         if isinstance(problem, Regression):
             error = f"y_i - ({self._f})"
             sides = rf"-\varepsilon - \xi_i^* \le {error} \le \varepsilon + \xi_i"
-            return rf"{sides}, \quad \xi_i, \xi_i^* \ge 0"
+            return sides + r", \quad \xi_i, \xi_i^* \ge 0" * (not problem._loss.is_smooth)
         xi = r"\xi_{ik}" if problem.loss == "weston-watkins" else r"\xi_i"
         relation = "=" if problem._loss.is_two_sided else r"\ge"
         text = f"{self._margin} {relation} {self._needed} - {xi}"
@@ -91,12 +92,14 @@ class Notation:
         each = r"\sum_k " * self._is_multiclass
         quadratic = rf"- {_HALF} {each}{SUM} \sum_{{j=1}}^{{n}} {pairs} \, {kernel}"
         penalised = rf"\left(\alpha_i - \frac{{\alpha_i^2}}{{4 {cost}}}\right)"
+        tube = rf"y_i {self._c('i')} - \varepsilon (\alpha_i + \alpha_i^*)"
         reward = {
             "squared-hinge": penalised,
             "least-squares": penalised,
             "logistic": rf"{cost} \, H(\alpha_i / {cost})",
-            "epsilon-insensitive": rf"\left(y_i {self._c('i')} - \varepsilon "
-            r"(\alpha_i + \alpha_i^*)\right)",
+            "epsilon-insensitive": rf"\left({tube}\right)",
+            "squared-epsilon-insensitive": rf"\left({tube} - "
+            rf"\frac{{\alpha_i^2 + (\alpha_i^*)^2}}{{4 {cost}}}\right)",
         }.get(problem.loss, r"\sum_{k \ne y_i} \alpha_{ik}" if self._is_multiclass else r"\alpha_i")
         return quadratic if self._is_nu else f"{SUM} {reward} {quadratic}"
 
@@ -106,6 +109,7 @@ class Notation:
             "squared-hinge": r"\alpha_i \ge 0",
             "least-squares": r"\alpha_i \in \mathbb{R}",
             "epsilon-insensitive": rf"0 \le \alpha_i, \alpha_i^* \le {cost}",
+            "squared-epsilon-insensitive": r"\alpha_i, \alpha_i^* \ge 0",
             "weston-watkins": rf"0 \le \alpha_{{ik}} \le {cost}",
             "crammer-singer": rf"\alpha_{{ik}} \ge 0, \quad \sum_k \alpha_{{ik}} \le {cost}",
         }.get(problem.loss, rf"0 \le \alpha_i \le {cost}")

@@ -139,7 +139,7 @@ def kkt(what: Solution | Certificate, *, ax: Axes | None = None) -> Axes:
         heights = heights / np.where(problem.costs > 0, problem.costs, 1)
     if problem._loss.is_smooth:
         across = np.linspace(left, right, _GRID)
-        line = across, problem._loss.slope(1 - across)
+        line = across, problem._loss.slope(edge - across)
     handles = _scatter(ax, certificate, margins, heights)
     handles += ax.plot(*line, color="0.4", linewidth=1, label="KKT conditions")
     name = "margin y f(x)" if isinstance(problem, Binary) else "margin over the next class"

@@ -45,14 +45,15 @@ def quantile_interval(problem: Problem, kinks: Array) -> tuple[Real, Real]:
 
 
 def class_limits(problem: Problem, kinks: Array) -> tuple[Real, Real]:
-    """The least b that the positive rows allow at a hard margin, and the most the others allow."""
-    counts = problem.weights > 0
-    return kinks[counts & (problem.y > 0)].max(), kinks[counts & (problem.y < 0)].min()
+    """The least b at which no positive piece has a loss, and the most for the negative ones."""
+    signs = problem._signs * (problem._piece_costs > 0)
+    return kinks[signs > 0].max(), kinks[signs < 0].min()
 
 
 def smooth_pulls(problem: Problem, kinks: Array, b: float) -> Array:
     """How hard each row pulls b upwards under a smooth loss. Their sum is minus the slope."""
-    return problem.y * problem.costs * problem._loss.slope(problem.y * (kinks - b))
+    signs = problem._signs
+    return signs * problem._piece_costs * problem._loss.slope(signs * (kinks - b))
 
 
 def _root(rising: Callable[[float], float], near: float, step: float) -> float:
@@ -79,7 +80,16 @@ def _root(rising: Callable[[float], float], near: float, step: float) -> float:
 def _smooth_intercept(problem: Problem, kinks: Array) -> float:
     stiffness = 0 if problem.intercept is Intercept.FREE else 1 / problem._bias_variance
     near = 0.0 if stiffness else sum(class_limits(problem, kinks)) / 2
-    return _root(lambda b: stiffness * b - smooth_pulls(problem, kinks, b).sum(), near, 1.0)
+    return _root(
+        lambda b: stiffness * b - smooth_pulls(problem, kinks, b).sum(), near, problem._unit
+    )
+
+
+def _can_avoid_all_loss(problem: Problem, kinks: Array) -> bool:
+    """Then every loss of the hinge's kind has the same best b, and perhaps a range of them."""
+    is_flat = problem._loss.is_quadratic and not problem._loss.is_two_sided
+    low, high = class_limits(problem, kinks)
+    return is_flat and problem.intercept is Intercept.FREE and bool(low <= high)
 
 
 def _penalised_intercept(problem: Problem, kinks: Array) -> float:
@@ -118,7 +128,7 @@ def intercept_interval(problem: Problem, scores: Array) -> tuple[Real, Real]:
         best = _nu_intercept(problem, scores)
     elif problem.is_hard_margin:
         best = sum(class_limits(problem, kinks)) / 2
-    elif problem._loss.is_smooth:
+    elif problem._loss.is_smooth and not _can_avoid_all_loss(problem, kinks):
         best = _smooth_intercept(problem, kinks)
     elif problem.intercept is Intercept.PENALISED:
         best = _penalised_intercept(problem, kinks)

@@ -51,7 +51,7 @@ def estimate_alpha(problem: Problem, excess: Array, decision_values: Array) -> A
     if not np.isfinite(excess).all():
         return np.zeros(excess.shape)
     if problem._loss.is_smooth:
-        return problem.costs * problem._loss.slope(-excess)
+        return problem._piece_costs * problem._loss.slope(-excess)
     if problem.is_standard:
         return _fitted(problem, excess, decision_values)
     # The pieces near their margins get a part of the cost, for the finish to put right.

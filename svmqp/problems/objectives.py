@@ -39,7 +39,8 @@ def dual_value(problem: Problem, alpha: Array, normal: Normal) -> Interval:
     """Σα·needed − Σpenalty(α) − ½‖v‖², and −½s²(Σc)² for a penalised intercept. `normal` is v."""
     value, loss = problem._reward(alpha) - normal.norm_squared().halved(), problem._loss
     if loss.is_smooth:
-        value -= loss.penalty(np.clip(alpha, *loss.box(problem.costs)), problem.costs)
+        costs = problem._piece_costs
+        value -= loss.penalty(np.clip(alpha, *loss.box(costs)), costs)
     if problem.intercept is Intercept.PENALISED:
         sums = map(total, np.atleast_2d(problem._coefficients(alpha).T))
         squares = reduce(operator.add, (part * part for part in sums))

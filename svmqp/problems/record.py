@@ -24,6 +24,7 @@ class SolveInfo:
 
     formulation: str
     solver: str
+    tol: float
     solver_status: str  # In the solver's own words, which prove nothing.
     iterations: int
     gap_before_finish: float

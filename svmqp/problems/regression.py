@@ -12,8 +12,13 @@ from svmqp.arithmetic.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.frozen import locked
 from svmqp.problems.labels import checked_sample_weight
+from svmqp.problems.losses import HINGE, LOSSES, chosen
 from svmqp.problems.problem import LINEAR, Intercept, Problem
 
+REGRESSION_LOSSES = {
+    "epsilon-insensitive": HINGE,
+    "squared-epsilon-insensitive": LOSSES["squared-hinge"],
+}
 _SIDES = np.array([1.0, -1.0])
 _LARGEST_TARGET = 1e50
 
@@ -23,11 +28,11 @@ class Regression(Problem):
 
     Each row has two constraints, yᵢ − f ≤ ε + ξᵢ and f − yᵢ ≤ ε + ξᵢ*. So α and ξ have two columns,
     and the coefficients are αᵢ − αᵢ*. A row's margin is ε − |yᵢ − f(xᵢ)|, its room inside the tube.
-    y and ε are taken as floats. The other arguments are as for `Classification`.
+    y and ε are taken as floats. `loss="squared-epsilon-insensitive"` squares each row's loss. The
+    other arguments are as for `Classification`.
     """
 
     epsilon: float
-    loss = "epsilon-insensitive"
 
     def __init__(
         self,
@@ -37,10 +42,13 @@ class Regression(Problem):
         C: Any = 1.0,
         epsilon: Any = 0.1,
         kernel: Any = LINEAR,
+        loss: str = "epsilon-insensitive",
         intercept: str = "free",
         intercept_scaling: float = 1.0,
         sample_weight: Any = None,
     ) -> None:
+        name = chosen(loss, "loss", REGRESSION_LOSSES)
+        self._set(loss=name, _loss=REGRESSION_LOSSES[name])
         self._set_points(X, kernel, intercept, intercept_scaling)
         targets = checked_vector(y, "y", self.n_samples).values
         width = to_float(scalar(epsilon, "epsilon"))
@@ -95,4 +103,5 @@ class Regression(Problem):
         return values
 
     def _settings(self) -> dict[str, Any]:
-        return {"epsilon": f"{self.epsilon:g}"} | super()._settings()
+        loss = {"loss": self.loss} if self._loss.is_smooth else {}
+        return {"epsilon": f"{self.epsilon:g}"} | super()._settings() | loss

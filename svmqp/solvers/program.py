@@ -101,7 +101,7 @@ class DualProgram(Program):
             targets.ravel() / self.scale,
             np.minimum(*ends) + 0.0,
             np.maximum(*ends) + 0.0,
-            problem._loss.ridge(problem.costs),
+            problem._loss.ridge(costs.ravel()),
             has_origin=problem.intercept is not Intercept.FREE or bool(problem._outputs),
             equalities=_equalities(problem, self.scale),
             is_hard_margin=problem.is_hard_margin,

@@ -125,7 +125,7 @@ def _rounded(exact: Outcome, tol: float) -> Outcome:
     if all(np.isfinite(part).all() for part in parts.values()):
         found = assess(Solution(solution.problem, **parts)._with_best_intercept(), tol)
         if found.verdict is Verdict.OPTIMAL:
-            return Outcome(found, Status.OPTIMAL, replace(exact.info, gap=found.gap))
+            return Outcome(found, Status.OPTIMAL, replace(exact.info, gap=found.gap, tol=tol))
     return exact
 
 

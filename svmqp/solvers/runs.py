@@ -180,6 +180,7 @@ class _Run:
         info = SolveInfo(
             formulation=self._solver.formulation.name,
             solver=self._name,
+            tol=self._request.tol,
             solver_status=str(attempt.words),
             iterations=attempt.iterations,
             gap_before_finish=attempt.gap,
@@ -213,6 +214,7 @@ def run_exact(formulation: Formulation, guess: Outcome, clock: Clock) -> Outcome
         guess.info,
         formulation=formulation.name,
         solver="exact",
+        tol=0.0,
         solver_status=status.value,
         iterations=steps,
         gap_before_finish=assessment.gap,

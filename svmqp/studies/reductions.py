@@ -11,6 +11,7 @@ from svmqp.arithmetic.inputs import Numbers, to_float, to_floats
 from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError
 from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 from svmqp.solvers.routes import solve
 from svmqp.studies.verify import verify
@@ -111,6 +112,13 @@ class Reduction(Printable):
         return [headline, Table(rows, ["+1", "-1", "verdict", "objective", "gap", "0/free/C"])]
 
 
+def solve_and_certify(problem: Problem, **settings: Any) -> Certificate:
+    """At `verify`'s usual tolerance, unless the solve was asked for less."""
+    solution = solve(problem, **settings)
+    tol = max(1e-6, solution.info.tol if solution.info else 0)
+    return verify(solution, tol=tol, time_limit=settings.get("time_limit"))
+
+
 def _reduce(problem: Multiclass, name: str, settings: dict[str, Any]) -> Reduction:
     if not isinstance(problem, Multiclass):
         raise InputError(f"{name} needs a Multiclass problem, not {type(problem).__name__}.")
@@ -120,8 +128,7 @@ def _reduce(problem: Multiclass, name: str, settings: dict[str, Any]) -> Reducti
         rows = np.flatnonzero(
             np.isin(problem.y, places if negative is None else [negative, positive])
         )
-        solution = solve(problem._binary(rows, positive), **settings)
-        certificate = verify(solution, time_limit=settings.get("time_limit"))
+        certificate = solve_and_certify(problem._binary(rows, positive), **settings)
         parts.append(Part(positive, negative, rows, certificate))
     return Reduction(problem, name, tuple(parts))
 

@@ -20,7 +20,9 @@ _MOST_ROWS_FOR_EXACT_UNIQUENESS = 100
 _UNIQUENESS_SECONDS = 2.0
 
 
-def _solve(problem: Problem, solver: str, tol: float, seconds: float | None) -> Outcome | None:
+def solve_for_witness(
+    problem: Problem, solver: str, tol: float, seconds: float | None
+) -> Outcome | None:
     """None where the solver cannot take the problem."""
     with Clock(seconds, tol, None) as clock:
         try:
@@ -40,7 +42,7 @@ def _needs_witness(assessment: Assessment) -> bool:
 def _settle_uniqueness(problem: Problem, in_floats: Callable[[], bool | None]) -> bool | None:
     if (known := in_floats()) is not None or problem.n_samples > _MOST_ROWS_FOR_EXACT_UNIQUENESS:
         return known
-    outcome = _solve(problem, "exact", 1e-9, _UNIQUENESS_SECONDS)
+    outcome = solve_for_witness(problem, "exact", 1e-9, _UNIQUENESS_SECONDS)
     if outcome is None or outcome.status is not Status.OPTIMAL:
         return None
     return certify(outcome.assessment).alpha_unique
@@ -76,7 +78,9 @@ def verify(
     seconds = checked_time_limit(time_limit)
     assessment = assess(solution, tol)
     if _needs_witness(assessment):
-        outcome = _solve(problem, "exact", tol, seconds) if solution.is_exact else None
-        outcome = outcome or _solve(problem, "auto", max(min(1e-9, tol / 100), 1e-14), seconds)
+        outcome = solve_for_witness(problem, "exact", tol, seconds) if solution.is_exact else None
+        outcome = outcome or solve_for_witness(
+            problem, "auto", max(min(1e-9, tol / 100), 1e-14), seconds
+        )
         assessment = assessment.with_witness(outcome.assessment if outcome else None)
     return certificate_of(assessment)

@@ -113,8 +113,8 @@ def _hinge_support(solution: Solution, excess: Array) -> tuple[Array, float]:
 
 def _smooth_support(solution: Solution, excess: Array) -> tuple[Array, float]:
     problem, loss = solution.problem, solution.problem._loss
-    counts = problem.costs > 0
-    slopes = solution.alpha / np.where(counts, problem.costs, 1)
+    counts = problem._piece_costs > 0
+    slopes = solution.alpha / np.where(counts, problem._piece_costs, 1) / solution._unit
     achieved = _cutoff_from(np.abs(slopes - loss.slope(-excess))[counts]) + 64 * UNIT
     is_none = np.abs(slopes) <= achieved * np.abs(slopes).max(initial=0).clip(max=1)
     return _support_codes(~counts | (is_none & loss.is_quadratic), np.zeros_like(counts)), achieved

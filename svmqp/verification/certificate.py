@@ -145,6 +145,12 @@ class Certificate(Printable):
         return [headline, Table(values), self.kkt.table(), self._category_table(), self._remarks()]
 
 
+def worst_of(certificates: Sequence[Certificate]) -> Certificate:
+    """The widest gap among those with the worst verdict."""
+    verdict = Verdict.worst(certificate.verdict for certificate in certificates)
+    return max((c for c in certificates if c.verdict is verdict), key=lambda c: c.gap)
+
+
 def _completed(assessment: Assessment) -> Solution:
     """The answer, with the witness's α where it came without one."""
     solution, witness = assessment.solution, assessment.witness

@@ -93,7 +93,7 @@ def _gap_terms(solution: Solution) -> tuple[Array, Array]:
     problem, xi, mu, alpha = solution.problem, solution.xi, solution.mu, solution.alpha
     tightness = alpha * (solution._excess()[0].T + xi.T).T
     if problem._loss.is_smooth:
-        return tightness, problem._loss.mismatch(alpha, xi, problem.costs)
+        return tightness, problem._loss.mismatch(alpha, xi, problem._piece_costs)
     return tightness, 0 * xi if mu is None else mu * xi
 
 

@@ -20,7 +20,7 @@ def _smooth_limit(problem: Problem, kinks: Array, side: int, step: float) -> flo
     for _ in range(100):
         blur = 8 * UNIT * (1 + step + np.abs(kinks))
         pulls = smooth_pulls(problem, kinks + side * blur, side * step)
-        if side * pulls.sum() < -(len(pulls) + 1024) * UNIT * np.abs(pulls).sum() - TINY:
+        if side * pulls.sum() < -(pulls.size + 1024) * UNIT * np.abs(pulls).sum() - TINY:
             return side * step
         step *= 2
     return side * math.inf

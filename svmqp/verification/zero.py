@@ -96,7 +96,8 @@ def _cancels_exactly(problem: NuClassification, alpha: Array) -> bool:
 def floor_if_zero(problem: Problem, alpha: Array, normal: Normal) -> float:
     """The gap's floor if the optimum is proven to be 0, and otherwise 0. `normal` is α's v."""
     if isinstance(problem, Regression) and _tube_holds_a_constant(problem):
-        return float(problem.costs[problem.counted].mean()) * problem._unit
+        typical_loss = problem._unit ** (1 + problem._loss.is_smooth)
+        return float(problem.costs[problem.counted].mean()) * typical_loss
     if not isinstance(problem, NuClassification):
         return 0
     poor = problem.nu * problem._unit

@@ -1,6 +1,6 @@
 """Newton's method on the primal of a smooth loss, in explicit features.
 
-With θ = (w, b) and the margins Aθ, the objective is ½θᵀHθ + ΣCᵢ·loss(1 − (Aθ)ᵢ). Its gradient is
+With θ = (w, b) and the margins Aθ, the objective is ½θᵀHθ + ΣC·loss(needed − Aθ). Its gradient is
 Hθ − Aᵀα with α = C·loss′, and its Hessian is H + AᵀDA with D = C·loss″. For the squared hinge this
 is an active-set method, and ends in finitely many steps.
 """
@@ -29,8 +29,12 @@ class NewtonSteps:
     def __init__(self, problem: Problem, start: Solution | None) -> None:
         self._problem, self.steps, self.gap = problem, 0, 1.0
         features = problem.X if _uses_columns(problem) else problem._factor.L
-        self._design = Margins(problem, with_ones(features), problem.y, problem._needed)
-        self._theta, self._alpha = np.zeros(features.shape[1] + 1), np.zeros(problem.n_samples)
+        self._costs, points = problem._piece_costs.ravel(), features
+        if len(self._costs) > problem.n_samples:  # Regression has two pieces for each point.
+            points = features[np.arange(len(self._costs)) // 2]
+        signs, needed = problem._signs.ravel(), problem._needed.ravel()
+        self._design = Margins(problem, with_ones(points), signs, needed)
+        self._theta, self._alpha = np.zeros(features.shape[1] + 1), np.zeros(len(self._costs))
         if start is not None:
             w = start._normal.values if _uses_columns(problem) else start.coefficients @ features
             guess = self._design.theta_of(w, start.b)
@@ -39,8 +43,8 @@ class NewtonSteps:
 
     def _value(self, theta: Array) -> float:
         problem = self._problem
-        xi = problem._loss.slack(self._design.times(theta)[0] - 1)
-        loss = problem._loss.total(xi, xi, problem.costs).middle
+        xi = problem._loss.slack((self._design.times(theta) - self._design.needed)[0])
+        loss = problem._loss.total(xi, xi, self._costs).middle
         return float(theta @ (self._design.curvature * theta) / 2 + loss)
 
     def _length(self, xi: Array, moved: Array, step: Array) -> float:
@@ -48,7 +52,7 @@ class NewtonSteps:
         problem, bent = self._problem, self._design.curvature * step
 
         def slope(t: float) -> float:
-            alpha = problem.costs * problem._loss.slope(xi - t * moved)
+            alpha = self._costs * problem._loss.slope(xi - t * moved)
             return float(bent @ (self._theta + t * step) - alpha @ moved)
 
         low, high, t, enough = 0.0, np.inf, 1.0, -0.1 * slope(0)
@@ -61,10 +65,10 @@ class NewtonSteps:
 
     def run(self, target: float, most_steps: int, clock: Clock) -> bool:
         """Return whether it reached the target, or rounding level. Otherwise a limit stopped it."""
-        design, loss, costs = self._design, self._problem._loss, self._problem.costs
+        design, loss, costs = self._design, self._problem._loss, self._costs
         last = np.inf
         for _ in range(most_steps):
-            xi = 1 - design.times(self._theta)[0]
+            xi = (design.needed - design.times(self._theta))[0]
             alpha, weights = costs * loss.slope(xi), costs * loss.curvature(xi)
             descent = design.transposed_times(alpha[np.newaxis]) - design.curvature * self._theta
             matrix = design.normal(weights)
@@ -92,7 +96,8 @@ class NewtonSteps:
 
     def solution(self) -> Solution:
         problem, (w, b) = self._problem, self._design.hyperplane(self._theta)
+        alpha = self._alpha.reshape(problem._piece_costs.shape)
         if _uses_columns(problem):
-            return Solution(problem, alpha=self._alpha, w=w, b=b)
-        c = problem._factor.coefficients(w, self._alpha * problem.y)
-        return Solution(problem, alpha=self._alpha, coefficients=c)._with_best_intercept()
+            return Solution(problem, alpha=alpha, w=w, b=b)
+        c = problem._factor.coefficients(w, problem._coefficients(alpha))
+        return Solution(problem, alpha=alpha, coefficients=c)._with_best_intercept()

@@ -83,7 +83,7 @@ class Margins(Design):
         return w, float(b + self._level)
 
     def theta_of(self, w: Array, b: float) -> Array:
-        return self._features.theta_of(w, b)
+        return self._features.theta_of(w, b - self._level)
 
     def times(self, theta: Array) -> Array:
         return (self._signs * (self._points @ theta))[np.newaxis]

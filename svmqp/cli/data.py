@@ -1,0 +1,48 @@
+"""From the command line's options to data."""
+
+from argparse import Namespace
+from dataclasses import replace
+
+import numpy as np
+
+from svmqp.cli.output import tell
+from svmqp.files.cells import Dialect
+from svmqp.files.dataset import Dataset
+from svmqp.files.libsvm import without_serials
+from svmqp.files.loading import load_data
+
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def dialect_from(options: Namespace) -> Dialect:
+    return Dialect(
+        label=options.label,
+        delimiter=_DELIMITER_NAMES.get(str(options.delimiter).lower(), options.delimiter),
+        decimal=options.decimal,
+        header=options.header and options.header == "yes",
+    )
+
+
+def data_from(options: Namespace, *, all_classes: bool) -> Dataset:
+    data = load_data(
+        options.data,
+        positive=options.positive,
+        standardize=options.standardize,
+        all_classes=all_classes,
+        **vars(dialect_from(options)),
+    )
+    tell(*data.notes)
+    return data
+
+
+def as_gram(data: Dataset) -> Dataset:
+    """A precomputed kernel's rows in the order of its columns, which LIBSVM gives by serials."""
+    K, serials = without_serials(data.X)
+    if K.shape == data.X.shape:
+        return data
+    order, weights = np.argsort(serials), data.sample_weight
+    ordered = replace(data, X=K[order][:, order], y=data.y[order])
+    if (np.diff(order) < 0).any():
+        tell("Rows are counted in the order of their serial numbers.")
+    ordered = replace(ordered, sample_weight=None if weights is None else weights[order])
+    return ordered._read_with(index_base=1)

@@ -1,0 +1,72 @@
+"""Results, notes and pictures, and the exit code that goes with a verdict."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from svmqp.errors import InputError
+from svmqp.studies.comparison import Agreement
+from svmqp.verification.assessment import Verdict
+from svmqp.verification.certificate import Certificate
+
+_EXIT_CODES = {
+    Verdict.OPTIMAL: 0,
+    Agreement.AGREE: 0,
+    Verdict.NOT_OPTIMAL: 1,
+    Agreement.DISAGREE: 1,
+    Agreement.NO_SOLUTION: 1,
+    Verdict.UNDECIDED: 3,  # It equals `Agreement.UNDECIDED`.
+}
+
+
+def tell(*notes: object) -> None:
+    for note in notes:
+        print(f"svmqp: {note}", file=sys.stderr)
+
+
+def check_target(path: Path, source: str) -> None:
+    """Refuse now what would otherwise fail after a long solve, or destroy the input."""
+    if not path.parent.is_dir():
+        raise InputError(f"{path} cannot be saved: there is no folder {path.parent}.")
+    if path.is_dir():
+        raise InputError(f"{path} cannot be saved: it is a folder.")
+    if path.exists() and Path(source).exists() and path.samefile(source):
+        raise InputError(f"{path} is the input, and would be overwritten. Choose another name.")
+
+
+def check_plot_file(path: Path, source: str) -> None:
+    from matplotlib.backend_bases import FigureCanvasBase
+
+    if path.suffix.lower()[1:] not in FigureCanvasBase.get_supported_filetypes():
+        raise InputError(f"The plot {path} needs an ending such as .png, .pdf or .svg.")
+    check_target(path, source)
+
+
+def save_plot(certificate: Certificate, names: Sequence[str] | None, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from svmqp.plots.certificates import boundary, has_plane, kkt
+
+    figure = Figure(figsize=(8, 5), layout="constrained")
+    ax, is_planar = figure.add_subplot(), has_plane(certificate.solution.problem)
+    (boundary if is_planar else kkt)(certificate, ax=ax)
+    if is_planar and names:
+        ax.set(xlabel=names[0], ylabel=names[1])
+    try:
+        figure.savefig(path, dpi=150)
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"The plot {path} cannot be saved: {error}") from None
+
+
+def report(result: Any, options: Namespace) -> int:
+    """Print a result, and return its exit code."""
+    if options.json:
+        print(json.dumps(result.to_dict(), allow_nan=False))
+    elif isinstance(result, Certificate):
+        print(f"{result.solution!r}\n\n{result!r}")
+    else:
+        print(repr(result))
+    return _EXIT_CODES[result.verdict]

@@ -1,0 +1,129 @@
+"""The commands `verify`, `predict` and `export`, which start from a saved solution."""
+
+import json
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmqp.arithmetic.inputs import to_floats
+from svmqp.arithmetic.types import Array
+from svmqp.cli import output
+from svmqp.cli.data import as_gram, dialect_from
+from svmqp.errors import InputError
+from svmqp.files.dataset import Dataset, spelled_like
+from svmqp.files.loading import load_like
+from svmqp.files.reading import padded
+from svmqp.files.saved import Saved
+from svmqp.files.text import about
+from svmqp.interop.export import export_libsvm
+from svmqp.kernels.base import Precomputed
+from svmqp.problems.labels import listed
+from svmqp.problems.solution import Solution
+from svmqp.studies.verify import verify
+from svmqp.tables import plain
+
+
+def _data_for(saved: Saved, options: Namespace) -> Dataset:
+    """DATA, read and prepared as the training data were."""
+    problem = saved.solution.problem
+    if not problem.n_features:
+        raise InputError("This solution is on strings or graphs, which no data file holds.")
+    data = load_like(options.data, saved.reading, problem.n_features, dialect_from(options))
+    output.tell(*data.notes)
+    if hasattr(problem, "classes"):
+        return replace(data, y=spelled_like(data.y, problem.classes.tolist()))
+    if data.y.dtype.kind not in "iuf":
+        raise InputError(f"{options.data}: The labels of a regression must be numbers.")
+    return data
+
+
+def _on_other_data(saved: Saved, options: Namespace) -> Solution:
+    problem, data = saved.solution.problem, _data_for(saved, options)
+    with about(options.data):
+        if not len(data.y):
+            raise InputError("It has no labels, so only svmqp predict can use it.")
+        if len(data.y) != problem.n_samples:
+            raise InputError(
+                f"It has {len(data.y):,} rows, and the solution is for {problem.n_samples:,}. To "
+                "try the solution on new rows, use svmqp predict."
+            )
+        if problem.kernel == Precomputed():  # Any serials have become the last column.
+            columns = np.roll(np.arange(width := data.X.shape[1]), width - problem.n_features)
+            data = as_gram(replace(data, X=data.X[:, columns]))
+        weights = {} if data.sample_weight is None else {"sample_weight": data.sample_weight}
+        return saved.solution_on(X=data.X, y=data.y.tolist(), **weights)
+
+
+def run_verify(options: Namespace) -> int:
+    if options.plot:
+        output.check_plot_file(options.plot, options.solution)
+    if options.data is None:
+        dialect_from(options).refuse_all("No DATA was given")
+    saved = Saved(options.solution)
+    solution = saved.solution if options.data is None else _on_other_data(saved, options)
+    certificate = verify(solution, tol=options.tol, time_limit=options.time_limit)
+    code = output.report(certificate, options)
+    if options.plot:
+        output.save_plot(certificate, saved.reading.feature_names, options.plot)
+    return code
+
+
+def _decision_values(saved: Saved, data: Dataset) -> Array:
+    """The training rows are 0 in any further LIBSVM columns. That still moves a distance."""
+    solution, problem, X = saved.solution, saved.solution.problem, data.X
+    if X.shape[1] > problem.n_features:
+        if problem.is_linear or problem.kernel == Precomputed():
+            X = X[:, : problem.n_features]
+        else:
+            solution = saved.solution_on(X=padded(problem.X, 0, X.shape[1]))
+    return to_floats(solution.decision_function(X))
+
+
+def _score(problem: Any, predictions: Array, y: Array) -> dict[str, Any]:
+    if not len(y):
+        return {}
+    if not hasattr(problem, "classes"):
+        error = float(np.mean((predictions - y) ** 2))
+        output.tell(f"Mean squared error {error:.6g}.")
+        return {"mean_squared_error": error}
+    if unknown := set(y.tolist()) - set(problem.classes.tolist()):
+        output.tell(f"The solution has no class {listed(sorted(map(str, unknown)))}.")
+    correct = int(np.sum(predictions.astype(object) == y))
+    output.tell(f"Accuracy {correct / len(y):.4%} ({correct}/{len(y)}).")
+    return {"accuracy": correct / len(y), "correct": correct}
+
+
+def run_predict(options: Namespace) -> int:
+    saved = Saved(options.solution)
+    problem, data = saved.solution.problem, _data_for(saved, options)
+    values = _decision_values(saved, data)
+    predictions = problem._decide(values)
+    score = _score(problem, predictions, data.y)
+    if options.json:
+        result = {"predictions": predictions, "decision_values": values, **score}
+        print(json.dumps(plain(result), allow_nan=False))
+    else:
+        print("\n".join(map(str, predictions.tolist())))
+    return 0
+
+
+def run_export(options: Namespace) -> int:
+    output.check_target(options.model, options.solution)
+    saved = Saved(options.solution)
+    if saved.reading.scale is not None:
+        raise InputError(
+            "A LIBSVM model cannot hold the scaling of --standardize. Scale the data file itself, "
+            "as with svm-scale, and solve again."
+        )
+    base = 1 if saved.reading.index_base is None else saved.reading.index_base
+    numbers = export_libsvm(saved.solution, options.model, index_base=base)
+    if saved.reading.positive is not None:
+        output.tell(
+            f"The label 1 stands for {listed(saved.reading.positive)}, and -1 for the rest."
+        )
+    elif any(label != number for label, number in numbers.items()):
+        pairs = ", ".join(f"{number} for {label!r}" for label, number in numbers.items())
+        output.tell(f"LIBSVM's labels are whole numbers, so the model has {pairs}.")
+    return 0

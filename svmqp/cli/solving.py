@@ -1,0 +1,69 @@
+"""The commands `compare`, `solve` and `losses`."""
+
+import warnings
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from svmqp.cli import output
+from svmqp.cli.arguments import FORMULATIONS
+from svmqp.cli.problems import problem_from
+from svmqp.errors import ConvergenceWarning, InputError
+from svmqp.files.saved import save_with_reading
+from svmqp.formulations.base import Formulation
+from svmqp.formulations.dual import Dual
+from svmqp.formulations.hard_margin import HardMargin
+from svmqp.formulations.loss_form import HingeLoss, LossForm
+from svmqp.formulations.soft_margin import SoftMargin
+from svmqp.problems.problem import Problem
+from svmqp.solvers.routes import solve
+from svmqp.studies.compare import compare
+from svmqp.studies.losses import compare_losses
+from svmqp.studies.verify import verify
+from svmqp.verification.certificate import Certificate
+
+_FORMULATIONS: dict[str, Callable[[Problem], Formulation]] = dict(
+    zip(FORMULATIONS, (HardMargin, SoftMargin, HingeLoss, LossForm, Dual), strict=True)
+)
+
+
+def _result(options: Namespace, problem: Any) -> tuple[Any, Certificate | None]:
+    """What the command found, and the certificate to plot."""
+    settings = {
+        "tol": options.tol,
+        "time_limit": options.time_limit,
+        "refine": not options.no_refine,
+    }
+    if options.command == "losses":
+        return compare_losses(problem, **settings), None
+    if options.command == "compare":
+        comparison = compare(problem, solvers=options.solver, **settings)
+        return comparison, comparison.reference.certificate if comparison.reference else None
+    what = _FORMULATIONS[options.formulation](problem) if options.formulation else problem
+    solution = solve(what, solver=options.solver, **settings)
+    certificate = verify(solution, tol=options.tol, time_limit=options.time_limit)
+    return certificate, certificate
+
+
+def run(options: Namespace) -> int:
+    if options.plot:
+        output.check_plot_file(options.plot, options.data)
+    if options.save:
+        output.check_target(options.save, options.data)
+        if options.repair_kernel:
+            raise InputError(
+                "A repaired kernel has no values for new points, so --save is of no use."
+            )
+    problem, data = problem_from(options)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        result, certificate = _result(options, problem)
+    output.tell(*(warning.message for warning in caught))
+    if options.save:
+        save_with_reading(result.solution, options.save, data._reading)
+    code = output.report(result, options)
+    if options.plot and certificate:
+        output.save_plot(certificate, data.feature_names, options.plot)
+    elif options.plot:
+        output.tell("No row is certified, so there is nothing to plot.")
+    return code

@@ -1,0 +1,67 @@
+"""How training data were read and prepared, so that other data can be treated alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.arithmetic.inputs import dense
+from svmqp.arithmetic.types import Array, Matrix
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reading:
+    """
+    Attributes:
+        index_base: the LIBSVM index of the first column; None for a table.
+        label_column: where a table had its labels, counting from 0.
+        positive: the classes that became +1.
+        shift, scale: each column became (x − shift)/scale.
+    """
+
+    index_base: int | None = None
+    feature_names: tuple[str, ...] | None = None
+    label_column: int | None = None
+    positive: tuple[Any, ...] | None = None
+    shift: Array | None = None
+    scale: Array | None = None
+
+    def scaled(self, X: Matrix) -> Matrix:
+        """Columns past those of the training data stay as they are."""
+        if self.scale is None:
+            return X
+        more = (0, X.shape[1] - len(self.scale))
+        scale = np.pad(self.scale, more, constant_values=1)
+        if self.shift is not None:
+            return (dense(X) - np.pad(self.shift, more)) / scale
+        if not sparse.issparse(X):
+            return X / scale
+        return sparse.csr_matrix((X.data / scale[X.indices], X.indices, X.indptr), X.shape)
+
+
+def standardization(X: Matrix) -> tuple[Array | None, Array]:
+    """The shift and scale to mean 0 and variance 1. Sparse data get no shift, which would fill
+    them, and which changes neither the linear nor the RBF problem.
+    """
+    if sparse.issparse(X):
+        from sklearn.preprocessing import StandardScaler
+
+        return None, StandardScaler(with_mean=False).fit(X).scale_
+    # Dividing by a power of two is exact, and keeps the squares from overflowing.
+    exponents = np.frexp(np.abs(X).max(axis=0))[1]
+    small = np.ldexp(X, -exponents)
+    varies = np.ptp(small, axis=0) > 0
+    mean, deviation = (np.ldexp(f(small, axis=0), exponents) for f in (np.mean, np.std))
+    return np.where(varies, mean, X[0]), np.where(varies, deviation, 1)
+
+
+def padded(X: Matrix, before: int, width: int) -> Matrix:
+    """X with some columns of zeros before it, and enough after it to reach the width."""
+    added = width - X.shape[1]
+    if not added:
+        return X
+    if not sparse.issparse(X) and added <= X.shape[1] + 100:
+        return np.pad(X, [(0, 0), (before, added - before)])
+    X = sparse.csr_matrix(X)
+    return sparse.csr_matrix((X.data, X.indices + before, X.indptr), (X.shape[0], width))

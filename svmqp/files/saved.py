@@ -1,0 +1,197 @@
+"""Saved solutions. `docs/files.md` describes the format."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from svmqp.arithmetic.inputs import Numbers, checked_vector
+from svmqp.errors import InputError
+from svmqp.files import encoding
+from svmqp.files.reading import Reading
+from svmqp.files.text import NotTextError, Source, about, read_lines, write_atomically
+from svmqp.problems.classification import Binary, Classification, NuClassification
+from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.problem import Problem
+from svmqp.problems.record import SolveInfo, Status
+from svmqp.problems.regression import Regression
+from svmqp.problems.solution import Solution
+from svmqp.tables import plain
+from svmqp.verification.assessment import Verdict, assess
+
+FORMAT, VERSION = "svmqp-solution", 1
+_WITH_C = ("C", "intercept", "intercept_scaling")
+_KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "Classification": (Classification, (*_WITH_C, "loss")),
+    "Multiclass": (Multiclass, (*_WITH_C, "loss")),
+    "Regression": (Regression, (*_WITH_C, "epsilon", "loss")),
+    "NuClassification": (NuClassification, ("nu",)),
+}
+
+
+def _encode_problem(problem: Problem) -> dict[str, Any]:
+    kind = next(name for name, (kind, _) in _KINDS.items() if isinstance(problem, kind))
+    settings = {
+        name: getattr(problem, "_exact_C" if name == "C" else name) for name in _KINDS[kind][1]
+    }
+    points = problem.data if problem.kernel.is_tiled else problem.X
+    result: dict[str, Any] = {
+        "kind": kind,
+        "kernel": encoding.encode_kernel(problem.kernel),
+        "settings": {name: encoding.encode_number(value) for name, value in settings.items()},
+        "feature_names": problem.feature_names,
+    }
+    weights = None if (problem.weights == 1).all() else Numbers(problem.weights)
+    if isinstance(problem, Binary):
+        weights, result["class_weight"] = problem._sample_weight, plain(problem._class_weight)
+    y = problem.y
+    if isinstance(problem, Binary | Multiclass):
+        result["classes"] = encoding.encode_scalars(problem.classes, "labels")
+        y = y.clip(0).astype(int)
+    return result | {
+        "y": y,
+        "sample_weight": weights and encoding.encode_numbers(weights),
+        "X": encoding.encode_points(
+            points if isinstance(points, tuple | Numbers) else Numbers(points)
+        ),
+    }
+
+
+def decode_problem(data: Mapping[str, Any], **changes: Any) -> Problem:
+    """`changes` replaces the saved X, y or sample_weight."""
+    kind, names = _KINDS[data["kind"]]
+    arguments = {name: encoding.decode_number(data["settings"][name]) for name in names}
+    arguments |= {"X": encoding.decode_points(data["X"]), "y": data["y"]}
+    if kind is not Regression:
+        labels = dict(enumerate(data["classes"]))
+        arguments["y"] = [labels[place] for place in data["y"]]
+    if data.get("class_weight") is not None:
+        weights = map(encoding.decode_number, data["class_weight"])
+        arguments["class_weight"] = dict(zip(data["classes"], weights, strict=True))
+    if data["sample_weight"] is not None:
+        arguments["sample_weight"] = encoding.decode_numbers(data["sample_weight"])
+    problem = kind(kernel=encoding.decode_kernel(data["kernel"]), **arguments | changes)
+    problem._set(feature_names=_names(data["feature_names"]))
+    return problem
+
+
+def _names(names: Any) -> tuple[str, ...] | None:
+    return None if names is None else tuple(map(str, names))
+
+
+def _decode_reading(data: Mapping[str, Any], width: int) -> Reading:
+    base, column, positive = data["index_base"], data["label_column"], data["positive"]
+    return Reading(
+        index_base=None if base is None else (0, 1).index(base),
+        feature_names=_names(data["feature_names"]),
+        label_column=None if column is None else range(width + 1).index(column),
+        positive=None if positive is None else tuple(positive),
+        **{
+            name: checked_vector(data[name], name, width, "feature").values
+            for name in ("shift", "scale")
+            if data[name] is not None
+        },
+    )
+
+
+def _pieces(value: Any) -> Iterator[str]:
+    """JSON text, with a line for each entry and each row, and never a whole matrix in memory."""
+    if isinstance(value, dict):
+        for at, (name, item) in enumerate(value.items()):
+            yield f"{',' if at else '{'}\n{json.dumps(name)}: "
+            yield from _pieces(item)
+        yield "\n}" if value else "{}"
+    elif isinstance(value, np.ndarray) and value.ndim == 2:
+        for at, row in enumerate(value):
+            yield f"{',' if at else '['}\n{json.dumps(row.tolist())}"
+        yield "\n]"
+    else:
+        yield json.dumps(value, allow_nan=False, default=np.ndarray.tolist)
+
+
+def save_with_reading(solution: Solution, path: Source, reading: Reading | None) -> None:
+    if not isinstance(solution, Solution):
+        raise InputError(f"Only a Solution can be saved, not {type(solution).__name__}.")
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "status": solution.status.value,
+        "info": plain(solution.info),
+        "reading": plain(reading),
+        "answer": {
+            name: encoding.encode_numbers(Numbers(part)) for name, part in solution._parts.items()
+        },
+        "problem": _encode_problem(solution.problem),
+    }
+    write_atomically(path, (piece for part in (_pieces(document), ["\n"]) for piece in part))
+
+
+def save_solution(solution: Solution, path: Source) -> None:
+    """Write a solution, with its problem and data, as JSON. A name that ends in .gz is gzipped."""
+    save_with_reading(solution, path, None)
+
+
+class Saved:
+    """A solution file, parsed and checked."""
+
+    def __init__(self, path: Source) -> None:
+        with about(path):
+            self._document = _parsed(path)
+            try:
+                self.solution = self._with_record(self.solution_on())
+                reading, width = self._document["reading"], self.solution.problem.n_features
+                self.reading = Reading() if reading is None else _decode_reading(reading, width)
+            except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+                cause = error if isinstance(error, InputError) else repr(error)
+                raise InputError(f"The saved solution is damaged: {cause}") from None
+        if names := self.solution.problem.feature_names:
+            self.reading = replace(self.reading, feature_names=names)
+
+    def solution_on(self, **data: Any) -> Solution:
+        """The saved answer, perhaps with another X, y or sample_weight in its problem."""
+        answer = self._document["answer"].items()
+        parts = {name: encoding.decode_numbers(part) for name, part in answer}
+        return Solution(decode_problem(self._document["problem"], **data), **parts)
+
+    def _with_record(self, solution: Solution) -> Solution:
+        """A file's word is not taken for "optimal"."""
+        record, status = self._document["info"], Status(self._document["status"])
+        if record is None:
+            return solution
+        record = {field.name: record[field.name] for field in fields(SolveInfo)}
+        record |= {name: math.nan for name in record if name != "advice" and record[name] is None}
+        record["tried_first"] = tuple(record["tried_first"])
+        info = SolveInfo(**record)
+        if status is Status.OPTIMAL and assess(solution, info.tol).verdict is not Verdict.OPTIMAL:
+            status = Status.UNCHECKED
+        return solution._with(status=status, info=info)
+
+
+def _parsed(path: Source) -> dict[str, Any]:
+    try:
+        document = json.loads("".join(read_lines(path)))
+    except NotTextError:
+        raise InputError("It is not a saved solution, which is JSON text.") from None
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"It is not a saved solution, or it was cut short: {error}.") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(
+            "It is not a saved solution. Write one with svmqp solve --save. For another tool's "
+            "answer, use svmqp audit."
+        )
+    if (version := document.get("version")) != VERSION:
+        raise InputError(
+            f"It has the format version {version!r}, and this svmqp reads version {VERSION}. "
+            "Upgrade svmqp."
+        )
+    return document
+
+
+def load_solution(path: Source) -> Solution:
+    """Read what `save_solution` wrote. Its status is "optimal" only if the data still show it."""
+    return Saved(path).solution

@@ -1,0 +1,63 @@
+"""Text files, gzipped if their name says so. A write happens wholly or not at all."""
+
+import gzip
+import os
+import uuid
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from svmqp.errors import InputError
+
+Source = str | os.PathLike[str]
+
+
+class NotTextError(InputError):
+    """Each reader knows best what its users may have given it in place of text."""
+
+
+def _opener(path: Source) -> Any:
+    return gzip.open if Path(path).suffix.lower() == ".gz" else open
+
+
+@contextmanager
+def about(source: Source) -> Iterator[None]:
+    """Put the file's name before any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def read_lines(path: Source) -> list[str]:
+    try:
+        with _opener(path)(path, "rt", encoding="utf-8-sig") as file:
+            return list(file)
+    except UnicodeDecodeError:
+        raise NotTextError('The file is not UTF-8 text. Save it as "CSV UTF-8".') from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"It cannot be read: {cause}.") from None
+
+
+def write_atomically(path: Source, pieces: Iterable[str]) -> None:
+    """An earlier file of this name stays whole until the new one is."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} cannot be written: it is not a regular file.")
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with _opener(path)(draft, "xt", encoding="utf-8", newline="\n") as file:
+            file.writelines(pieces)
+        with open(draft, "ab") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -1,0 +1,1 @@
+"""Other tools: their models, the audit of those, and their interfaces."""

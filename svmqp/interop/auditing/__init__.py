@@ -1,0 +1,1 @@
+"""A model judged on data, and the search for why it fails."""

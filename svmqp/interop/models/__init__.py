@@ -1,0 +1,1 @@
+"""Readers that put any tool's model into one form."""

@@ -1,0 +1,84 @@
+"""Bare answers. At C = 1 these points have w = (1/2, 1/2), b = -2 and alpha = (1/4, 0, 1/4)."""
+
+import numpy as np
+import pytest
+from samples import blobs, kinds
+from sklearn.svm import SVC
+
+import svmqp
+
+X, Y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+FILES = {
+    "alpha": '{"alpha": [0.25, 0, 0.25], "C": 1}',
+    "from R": '{"Alpha": [[0.25], [0], [0.25]], "rho": [2], "cost": [1], "kernel": ["linear"]}',
+    "signed": '\ufeff{"coefficients": [0.25, 0, -0.25], "b": -2, "C": 1}',
+    "fractions": '{"w": ["1/2", "1/2"], "b": -2, "C": 1}',
+    "columns": "w,b,C\n0.5,-2,1\n0.5,,\n",
+    "repeated down": '"","alpha","b","C"\n"1",0.25,-2,1\n"2",0,-2,1\n"3",0.25,-2,1\n',
+    "rows": "w,0.5,0.5\nb,-2\nC,1\n",
+    "decimal commas": "My answer\r\n\r\nW;B;C\r\n0,5;-2;1\r\n0,5;;\r\n",
+    "numpy": "# alpha,C\n2.5e-01,1\n0,1\n2.5e-01,1\n",
+}
+REFUSED = {
+    "could be alpha or w": "[0.25, 0, 0.25]",
+    "put their name above": "0.25\n0\n0.25\n",
+    "cannot be read as JSON": '{"alpha": [0.25, 0',
+    "one entry per row": '{"alpha": [0.25, 0.25], "C": 1}',
+    "Give 0 for the rows": '{"coefficients": [0.25, -0.25], "C": 1}',
+    "does not store C": '{"w": [0.5, 0.5], "b": -2}',
+    "say the same thing": '{"w": [0.5, 0.5], "b": -2, "rho": 2, "C": 1}',
+    "must name its kernel": '{"alpha": [1, 0, 1], "gamma": 1}',
+    "Line 3, under alpha": "alpha\n0.25\nnone\n0.25\n",
+    "must be one value": "w,b\n0.5,-2\n0.5,3\n",
+}
+
+
+@pytest.fixture
+def audit_file(tmp_path):
+    def write_and_audit(text):
+        (tmp_path / "answer").write_bytes(text.encode())
+        return svmqp.audit(tmp_path / "answer", X, Y)
+
+    return write_and_audit
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_an_answer_as_people_write_it(audit_file, name):
+    audit = audit_file(FILES[name])
+    assert (audit.verdict, audit.met_own_tolerance) == ("optimal", None)
+    assert (*audit.certificate.solution.w, audit.certificate.solution.b) == (0.5, 0.5, -2)
+
+
+@pytest.mark.parametrize("words", REFUSED)
+def test_an_unclear_answer_is_refused(audit_file, words):
+    with pytest.raises(svmqp.InputError, match=words):
+        audit_file(REFUSED[words])
+
+
+@pytest.mark.parametrize(
+    ("answer", "causes"),
+    [
+        ({"w": [0.5, 0.5], "b": 2}, ["sign_of_b"]),
+        ({"w": [-0.5, -0.5], "b": 2}, ["flipped_labels"]),
+        ({"alpha": [0.25, 0, -0.25]}, ["signed_alpha"]),
+        ({"w": [0.5, 0.5], "b": -1.7}, ["other_intercept"]),
+        ({"alpha": [1.5, -1, 0.5]}, []),
+    ],
+)
+def test_a_wrong_answer_and_its_cause(answer, causes):
+    audit = svmqp.audit(answer, X, Y, C=1)
+    assert (audit.verdict, kinds(audit)) == ("not_optimal", causes)
+
+
+def test_the_row_outside_its_box_is_named_first():
+    assert svmqp.audit({"alpha": [1.5, -1, 0.5]}, X, Y, C=2).violating_rows[0] == 1
+
+
+def test_the_gamma_behind_an_alpha_is_found():
+    points, labels = blobs()
+    model, alpha = SVC(gamma=0.8, C=3).fit(points, labels), np.zeros(60)
+    alpha[model.support_] = np.abs(model.dual_coef_[0])
+    assert svmqp.audit({"alpha": alpha}, points, labels, kernel=svmqp.RBF(gamma=0.8)).gap < 1e-3
+    audit = svmqp.audit({"alpha": alpha}, points, labels, C=3, kernel=svmqp.RBF(gamma=0.1))
+    assert kinds(audit) == ["other_gamma"]
+    assert "gamma = 0.8" in audit.causes[0]
