@@ -1,5 +1,6 @@
 """Audits of the files that svm-train, liblinear-train and svm_learn really write."""
 
+import io
 import json
 import pickle
 import re
@@ -9,7 +10,7 @@ import pytest
 from programs import run, svm_predict, train, write_data
 from samples import blobs, kinds
 from sklearn import datasets
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.metrics.pairwise import pairwise_distances_argmin, rbf_kernel
 
 import svmqp
 from svmqp.cli.main import main
@@ -80,7 +81,7 @@ def test_the_wrong_data_file_is_named(program, C, data, tmp_path):
     ("options", "points", "labels"),
     [
         ("-t 1 -d 2 -r 1 -g 0.2", X, Y),
-        ("-w1 3 -w-1 0.5", X, Y),
+        ("-w1 2 -w-1 0.5", X, Y),
         ("-b 1", X, Y),
         ("-s 1 -n 0.6", X, Y),
         ("-s 1 -n 0.3", IRIS, SPECIES),
@@ -116,7 +117,7 @@ def test_every_kind_of_liblinear_model_passes(options, points, labels, settings,
     data = write_data(tmp_path / "data", points, labels)
     model = train("liblinear-train", data, f"{options} -c 0.2 -e 1e-6")
     assert audit(model, data, C=0.2, **settings).verdict == "optimal"
-    assert kinds(audit(model, data, C=20, **settings)) == ["other_C"]
+    assert kinds(audit(model, data, C=0.002, **settings)) == ["other_C"]
 
 
 def test_one_index_base_serves_the_data_and_the_model(tmp_path):
@@ -157,6 +158,13 @@ def test_C_is_asked_for_where_no_vector_shows_it(tmp_path):
         with pytest.raises(svmqp.InputError, match="does not store C"):
             audit(model, data)
         assert audit(model, data, C=5).verdict == "optimal"
+
+
+def test_class_weights_are_asked_for_where_one_class_hardly_shows_its_bound(data):
+    model = train("svm-train", data, "-w1 3 -w-1 0.5")
+    with pytest.raises(svmqp.InputError, match="any class weights"):
+        audit(model, data)
+    assert audit(model, data, C=1, class_weight={1: 3, -1: 0.5}).verdict == "optimal"
 
 
 @pytest.mark.parametrize(
@@ -203,14 +211,18 @@ def test_the_command(data, capfd):
     assert "does not apply" in capfd.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("name", "dual", "primal"), [("spam2", 671.34000, 671.34039), ("spam9", 558.56213, 558.56445)]
-)
-def test_real_svmlight_models(name, dual, primal, data_folder, tmp_path):
+@pytest.mark.parametrize("name", ["spam2", "spam9"])
+def test_real_svmlight_models(name, data_folder, tmp_path):
     model, data = (data_folder / "svmlight" / f"{name}.{ending}" for ending in ("model", "dat"))
     result = audit(model, data)
     assert (result.verdict, result.certificate.solution.problem.C) == ("optimal", 0.5)
-    assert dual - 1e-5 <= result.certificate.lower <= result.certificate.upper <= primal + 1e-5
+    # The same objectives by NumPy, with each rounded vector replaced by its nearest row.
+    threshold, *body = model.read_bytes().splitlines(keepends=True)[10:]
+    points, signs, vectors, c = datasets.load_svmlight_files([data, io.BytesIO(b"".join(body))])
+    w = c @ points[pairwise_distances_argmin(vectors, points)]
+    hinge = np.maximum(0, 1 - signs * (points @ w - float(threshold.split()[0])))
+    assert result.certificate.upper == pytest.approx(w @ w / 2 + hinge.sum() / 2, rel=1e-10)
+    assert result.certificate.lower == pytest.approx(np.abs(c).sum() - w @ w / 2, rel=1e-10)
     (copy := tmp_path / "model").write_text(model.read_text())
     negate(copy, r"(\n)(\S+)(?= # threshold)")
     assert kinds(audit(copy, data)) == ["sign_of_b"]

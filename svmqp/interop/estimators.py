@@ -80,7 +80,9 @@ class _Machine(BaseEstimator):
 
     def _keep(self, X: Matrix, parts: tuple[Part, ...], support: Array) -> None:
         solutions = [part.solution for part in parts]
-        self._parts, self.shape_fit_, self.support_ = parts, X.shape, support.astype(np.int32)
+        self._parts, self.support_ = parts, support.astype(np.int32)
+        given = self._points if self._is_given_as_code() else X
+        self.shape_fit_ = getattr(given, "shape", X.shape[:1])
         self.support_vectors_ = np.zeros((0, 0)) if self._kernel == Precomputed() else X[support]
         self.certificates_ = tuple(part.certificate for part in parts)
         self.certificate_ = worst_of(self.certificates_)

@@ -107,5 +107,5 @@ def row_weights(
         weights *= by_row.values
     for label in classes[np.bincount(members, weights) == 0][:1].tolist():
         left = "only one class is left" if len(classes) == 2 else "leave its rows out"
-        raise InputError(f"Every weight in class {label!r} is 0, so {left}.")
+        raise InputError(f"Every weight in class {label!r} is zero, so {left}.")
     return weights, by_class, by_row

@@ -59,7 +59,7 @@ class Regression(Problem):
         given = checked_sample_weight(sample_weight, self.n_samples)
         weights = np.ones(self.n_samples) if given is None else given.values
         if not weights.any():
-            raise InputError("Every sample_weight is 0, so no row is left.")
+            raise InputError("Every sample_weight is zero, so no row is left.")
         self._set(y=targets, epsilon=width, weights=weights)
         self._set_C(C)
 

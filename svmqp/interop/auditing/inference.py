@@ -52,10 +52,10 @@ class _Vectors(NamedTuple):
         return bool(tied.max() > free.max() + np.ptp(free) + _CLEARLY)
 
 
-def _ask(name: str, why: str, claims: list[Claim]) -> InputError:
+def _ask(name: str, why: str, claims: list[Claim], also: str = "") -> InputError:
     strays = " Some of its support vectors are not in these data, which may be the wrong ones."
     return InputError(
-        f"The model does not store {name}, and {why}. Give it with {name}=... (--{name})."
+        f"The model does not store {name}, and {why}. Give it with {name}=... (--{name}){also}."
         + strays * any(claim.missing for claim in claims)
     )
 
@@ -100,7 +100,8 @@ def _with_C(case: Case, claims: list[Claim]) -> Case:
         note = f"nu is not stored. Its equivalent C was inferred from the bound vectors: {words}."
         return case.noting(note, costs=costs)
     if (by_class := class_costs(case, claims)) is None:
-        raise _ask("C", "no support vector is seen to be at that bound", claims)
+        why = "its largest multiplier is not seen to be at that bound"
+        raise _ask("C", why, claims, ", and any class weights with it")
     case, words = with_class_costs(case, by_class)
     return case.noting(f"{words} was inferred from the bound support vectors.")
 
