@@ -246,7 +246,7 @@ REFUSALS = {
     "intercept must be one of": lambda: make("hinge", X, VALUES, intercept="small"),
     "intercept_scaling goes with": lambda: make("hinge", X, VALUES, intercept_scaling=2),
     "use Regression": lambda: svmqp.Multiclass(np.eye(300), np.arange(300) / 7),
-    "class 2 is 0": lambda: make("weston-watkins", X, VALUES, class_weight={2: 0}),
+    "class 2 is zero": lambda: make("weston-watkins", X, VALUES, class_weight={2: 0}),
     "b must be 0": lambda: svmqp.Solution(
         make("hinge", X, VALUES, intercept="absent"), w=[1, 1, 1], b=1
     ),

@@ -20,6 +20,8 @@ TABLES = {
     "blank rows": CLEAN.replace("\n", "\n\n"),
     "trailing commas": CLEAN.replace("\n", ",\n"),
     "stray case and spaces": 'a, b, Label\n3.5, 3, yes\n"4", -3.25, YES \n1, 1e3, no\n',
+    "a label with a full stop": CLEAN.replace("-3.25,yes", "-3.25,yes."),
+    "a label in wide letters": CLEAN.replace("-3.25,yes", "-3.25,\uff59\uff45\uff53"),
     "label first": "class,a,b\nyes,3.5,3\nyes,4,-3.25\nno,1,1000\n",
     "pandas index": ",a,b,label\n0,3.5,3,yes\n1,4,-3.25,yes\n2,1,1000,no\n",
 }

@@ -1,5 +1,6 @@
 """Labelled data from a file or an example, and the choice of its two classes."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -42,11 +43,11 @@ class Dataset:
 
 def label_key(label: Any) -> float | str:
     """What labels are compared by: their value if they are numbers, else their folded text."""
-    text = " ".join(str(label).split()).casefold()
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).split()).casefold()
     try:
         return float(text) if np.isfinite(float(text)) else text
     except ValueError:
-        return text
+        return text.removesuffix(".")  # UCI's test files end each label with a full stop.
 
 
 def labels_from_text(cells: Sequence[str]) -> Array:

@@ -98,7 +98,7 @@ class Dual(Formulation):
     def _to_qp_point(self, solution: Solution) -> tuple[Array, Array]:
         problem, layout, excess = self.problem, self._layout, solution._excess()[0]
         if problem._shares_slack or problem._loss.is_smooth:
-            excess = (excess.T + solution.xi).T
+            excess = (excess.T + solution.xi.T).T
         parts = solution.b, -solution.rho, solution.xi, -layout.pack(excess)
         sizes = self._blocks()[1].values()
         y = [np.ravel(part)[:size] for part, size in zip(parts, sizes, strict=True)]
