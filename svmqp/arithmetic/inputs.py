@@ -93,6 +93,11 @@ def dense(matrix: Matrix) -> Array:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
+def column_sizes(matrix: Matrix) -> Array:
+    """The largest absolute value in each column."""
+    return dense(abs(matrix).max(axis=0)).ravel()
+
+
 def _place(name: str, index: tuple[int, ...]) -> str:
     axes = ", ".join(f"{axis} {at}" for axis, at in zip(("row", "column"), index, strict=False))
     return f"{name} at {axes} (counting from 0)" if axes else name

@@ -41,8 +41,8 @@ def as_gram(data: Dataset) -> Dataset:
     if K.shape == data.X.shape:
         return data
     order, weights = np.argsort(serials), data.sample_weight
-    ordered = replace(data, X=K[order][:, order], y=data.y[order])
     if (np.diff(order) < 0).any():
         tell("Rows are counted in the order of their serial numbers.")
-    ordered = replace(ordered, sample_weight=None if weights is None else weights[order])
+    weights = None if weights is None else weights[order]
+    ordered = replace(data, X=data.X[order, 1:], y=data.y[order], sample_weight=weights)
     return ordered._read_with(index_base=1)

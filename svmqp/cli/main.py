@@ -5,9 +5,17 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from importlib import import_module
 
 from svmqp.cli.arguments import build_parser
 from svmqp.errors import InputError, NotSeparableError
+
+_COMMANDS = {
+    "verify": ("saved", "run_verify"),
+    "predict": ("saved", "run_predict"),
+    "export": ("saved", "run_export"),
+    "audit": ("auditing", "run"),
+}
 
 
 def _fail(message: object, code: int) -> int:
@@ -16,15 +24,9 @@ def _fail(message: object, code: int) -> int:
 
 
 def _run(options: Namespace) -> int:
-    from svmqp.cli import auditing, saved, solving  # Late, so that --help is quick.
-
-    commands = {
-        "verify": saved.run_verify,
-        "predict": saved.run_predict,
-        "export": saved.run_export,
-        "audit": auditing.run,
-    }
-    return commands.get(options.command, solving.run)(options)
+    module, function = _COMMANDS.get(options.command, ("solving", "run"))
+    # Imported late, so that --help is quick and no command loads another's modules.
+    return getattr(import_module(f"svmqp.cli.{module}"), function)(options)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

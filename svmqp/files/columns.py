@@ -59,6 +59,8 @@ class Columns:
 
     def decimal_mark(self, columns: list[int], delimiter: str) -> str:
         marks = "".join("".join(self.cells[at]) for at in columns)
+        if "," not in marks:
+            return "."
         with_comma = [
             (at, row, cell)
             for at in columns

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
@@ -15,14 +16,21 @@ from svmqp.files.reading import Reading
 HIGHEST_INDEX = 50_000_000  # w is dense, at 8 bytes a feature.
 _DENSE_UP_TO = 1_000_000
 _LINE = re.compile(r"\s*[^\s,;:]+(\s+\w+:[^\s:]*)+\s*")
+Tokens = tuple[int, list[str]]  # A line's number, and its words.
 
 
-def content(line: str) -> str:
+def _content(line: str) -> str:
     return line.partition("#")[0]
 
 
+def filled_lines(lines: list[str]) -> Iterator[Tokens]:
+    for number, line in enumerate(lines, start=1):
+        if tokens := _content(line).split():
+            yield number, tokens
+
+
 def looks_like_libsvm(lines: list[str]) -> bool:
-    filled = [text for line in lines[:200] if len((text := content(line)).split()) > 1]
+    filled = [text for line in lines[:200] if len((text := _content(line)).split()) > 1]
     return 2 * sum(bool(_LINE.fullmatch(line)) for line in filled) >= max(len(filled), 1)
 
 
@@ -84,9 +92,7 @@ def _take_marks(tokens: list[str], line: int) -> dict[str, float]:
 def read_libsvm(lines: list[str]) -> Dataset:
     """Indices count from 1, unless a 0 appears. Comments and blank lines are skipped."""
     rows, labels, costs, seen = Rows(), [], [], set[str]()
-    for number, line in enumerate(lines, start=1):
-        if not (tokens := content(line).split()):
-            continue
+    for number, tokens in filled_lines(lines):
         if ":" in tokens[0]:
             raise InputError(f"Line {number} has no label before {tokens[0][:40]!r}.")
         labels.append(tokens.pop(0))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.inputs import dense
+from svmqp.arithmetic.inputs import column_sizes, dense
 from svmqp.arithmetic.types import Array, Matrix
 
 
@@ -49,7 +49,7 @@ def standardization(X: Matrix) -> tuple[Array | None, Array]:
 
         return None, StandardScaler(with_mean=False).fit(X).scale_
     # Dividing by a power of two is exact, and keeps the squares from overflowing.
-    exponents = np.frexp(np.abs(X).max(axis=0))[1]
+    exponents = np.frexp(column_sizes(X))[1]
     small = np.ldexp(X, -exponents)
     varies = np.ptp(small, axis=0) > 0
     mean, deviation = (np.ldexp(f(small, axis=0), exponents) for f in (np.mean, np.std))

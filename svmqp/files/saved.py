@@ -60,7 +60,7 @@ def _encode_problem(problem: Problem) -> dict[str, Any]:
     }
 
 
-def decode_problem(data: Mapping[str, Any], **changes: Any) -> Problem:
+def _decode_problem(data: Mapping[str, Any], **changes: Any) -> Problem:
     """`changes` replaces the saved X, y or sample_weight."""
     kind, names = _KINDS[data["kind"]]
     arguments = {name: encoding.decode_number(data["settings"][name]) for name in names}
@@ -154,7 +154,7 @@ class Saved:
         """The saved answer, perhaps with another X, y or sample_weight in its problem."""
         answer = self._document["answer"].items()
         parts = {name: encoding.decode_numbers(part) for name, part in answer}
-        return Solution(decode_problem(self._document["problem"], **data), **parts)
+        return Solution(_decode_problem(self._document["problem"], **data), **parts)
 
     def _with_record(self, solution: Solution) -> Solution:
         """A file's word is not taken for "optimal"."""

@@ -35,6 +35,17 @@ class Part:
         return self.certificate.solution
 
 
+def class_scores(parts: Sequence[Any], values: Sequence[Array], class_count: int) -> Array:
+    """Each class's votes, or its f(x) against the rest. Parts have a `positive` and `negative`."""
+    scores = np.zeros((len(values[0]), class_count))
+    for part, f in zip(parts, values, strict=True):
+        if part.negative is None:
+            scores[:, part.positive] = f
+        else:
+            scores[np.arange(len(f)), np.where(f > 0, part.positive, part.negative)] += 1
+    return scores
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Reduction(Printable):
     """A classifier made of binary `parts`. Each is certified; the way they are joined is a rule."""
@@ -64,17 +75,11 @@ class Reduction(Printable):
     def decision_function(self, X: Any) -> Array:
         """A column for each class: its votes under one-vs-one, or its f(x) under one-vs-rest."""
         points = self.problem._new_points(X)
-        result = np.zeros((points.values.shape[0], len(self.problem.classes)))
+        values = []
         for part in self.parts:
             own = Numbers(points.values[:, part.rows]) if self.problem._is_stored else points
-            values = to_floats(part.solution._normal.evaluate(own) + part.solution.b)
-            if part.negative is None:
-                result[:, part.positive] = values
-            else:
-                result[
-                    np.arange(len(values)), np.where(values > 0, part.positive, part.negative)
-                ] += 1
-        return result
+            values.append(to_floats(part.solution._normal.evaluate(own) + part.solution.b))
+        return class_scores(self.parts, values, len(self.problem.classes))
 
     def predict(self, X: Any) -> Array:
         """The label of each row of X. Ties go to the first class."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import dense
+from svmqp.arithmetic.inputs import column_sizes
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.interop.auditing import trials
 from svmqp.interop.auditing.case import Case
@@ -120,7 +120,7 @@ class _Search:
         weights = [np.atleast_2d(f.w) for f in self._case.functions if f.w is not None]
         if model.index_base is None or model.width is None or not weights:
             return None
-        is_filled = dense(abs(X).max(axis=0)).ravel() > 0
+        is_filled = column_sizes(X) > 0
         if is_filled[model.width :].any() or np.vstack(weights)[:, ~is_filled].any():
             return "its features are not those of these data"
         return None

@@ -14,6 +14,7 @@ from svmqp.kernels.base import Precomputed
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.runs import Outcome
+from svmqp.studies.reductions import class_scores
 from svmqp.studies.verify import certificate_of, solve_for_witness
 from svmqp.verification.assessment import Assessment, Verdict, assess
 from svmqp.verification.certificate import Certificate
@@ -119,12 +120,7 @@ class Judgement:
 def _predictions(case: Case, values: list[Array]) -> Array:
     if case.functions[0].is_joint:
         return values[0].argmax(axis=1)
-    scores, rows = np.zeros((len(case.y), len(case.labels))), np.arange(len(case.y))
-    for function, f in zip(case.functions, values, strict=True):
-        if function.negative is None:
-            scores[:, function.positive] = f
-        else:
-            scores[rows, np.where(f > 0, function.positive, function.negative)] += 1
+    scores = class_scores(case.functions, values, len(case.labels))
     return scores[:, case.vote_order].argmax(axis=1)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from svmqp.arithmetic.inputs import dense
+from svmqp.arithmetic.inputs import column_sizes, dense
 from svmqp.arithmetic.interval import UNIT
 from svmqp.arithmetic.types import Array, Matrix
 
@@ -43,7 +43,7 @@ def find_matches(vectors: Matrix, X: Matrix, rounding: float) -> Matches:
     if not vectors.shape[0]:
         return Matches(np.zeros(0, dtype=int), [])
     vectors = sparse.csr_matrix(vectors) if sparse.issparse(X) else dense(vectors)
-    sizes = dense(abs(X).max(axis=0)).ravel()
+    sizes = column_sizes(X)
     used, floor = np.flatnonzero(sizes), 1e-12 * sizes  # What centring leaves of a zero.
     points, others = X[:, used], vectors[:, used]
     directions = np.random.default_rng(0).normal(size=(len(used), _DIRECTIONS)) / sizes[used, None]

@@ -32,7 +32,7 @@ def _float32_scores(solution: Solution) -> Array:
         return np.concatenate([block @ c[support] for block in blocks])
 
 
-def excess_in(solution: Solution, *, float32: bool) -> Array:
+def _excess_in(solution: Solution, *, float32: bool) -> Array:
     """Each piece's excess over its margin, from α."""
     scores = solution._dual_normal.scores
     if float32:
@@ -43,7 +43,7 @@ def excess_in(solution: Solution, *, float32: bool) -> Array:
 def _by_margins(solution: Solution, rule: Rule, *, float32: bool) -> Measured:
     """An optimum has a b above the kinks of one set of pieces, and below those of another."""
     problem, alpha, signs = solution.problem, solution.alpha, solution.problem._signs
-    kinks, costs = -signs * excess_in(solution, float32=float32), problem._piece_costs
+    kinks, costs = -signs * _excess_in(solution, float32=float32), problem._piece_costs
     can_rise, can_fall = (alpha < _AT_BOUND * costs), (alpha > 0)
     below, above = np.where(signs > 0, can_rise, can_fall), np.where(signs > 0, can_fall, can_rise)
     groups = [signs > 0, signs < 0] if rule is Rule.NU_PAIRS else [signs != 0]

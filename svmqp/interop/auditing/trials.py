@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 
-from svmqp.arithmetic.inputs import dense, to_float
+from svmqp.arithmetic.inputs import column_sizes, dense, to_float
 from svmqp.arithmetic.types import Matrix
 from svmqp.files.reading import Reading, standardization
 from svmqp.interop.auditing.case import Case
@@ -92,7 +92,7 @@ def of_own_vectors(case: Case, claims: list[Claim]) -> Iterator[Trial]:
 
 
 def _scalings(X: Matrix) -> Iterator[tuple[str, Matrix]]:
-    largest = dense(abs(X).max(axis=0)).ravel()
+    largest = column_sizes(X)
     yield "divided by their largest size", Reading(scale=largest + (largest == 0)).scaled(X)
     if sparse.issparse(X) and math.prod(X.shape) > _MOST_DENSE_ENTRIES:
         return

@@ -7,15 +7,11 @@ import numpy as np
 
 from svmqp.arithmetic.types import Array, Matrix
 from svmqp.errors import InputError
-from svmqp.files.libsvm import Rows, content
-
-Tokens = tuple[int, list[str]]  # A line's number, and its words.
+from svmqp.files.libsvm import Rows, Tokens
 
 
-def filled(lines: list[str]) -> Iterator[Tokens]:
-    for number, line in enumerate(lines, start=1):
-        if tokens := content(line).split():
-            yield number, tokens
+def assumed_tolerance(tolerance: float) -> str:
+    return f"The file does not store its tolerance, so the default of {tolerance:g} is assumed."
 
 
 def floats(line: int, tokens: list[str], count: int) -> list[float]:

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 
 from svmqp.errors import InputError
+from svmqp.files.libsvm import filled_lines
 from svmqp.files.saved import FORMAT
 from svmqp.files.text import NotTextError, Source, about, read_lines
 from svmqp.interop.models.bare import from_mapping
 from svmqp.interop.models.bare_table import read_bare_table
-from svmqp.interop.models.fields import filled
 from svmqp.interop.models.liblinear import read_liblinear_model
 from svmqp.interop.models.libsvm import read_libsvm_model
 from svmqp.interop.models.model import Model
@@ -45,7 +45,7 @@ def read_model(path: Source) -> Model:
             lines = read_lines(path)
         except NotTextError:
             raise InputError(f"The model is not UTF-8 text. {_NO_PICKLES}") from None
-        first = next(filled(lines), (0, [""]))[1][0].lower()
+        first = next(filled_lines(lines), (0, [""]))[1][0].lower()
         if first.startswith(("{", "[")):
             return _read_json(lines)
         return _READERS[first](lines) if first in _READERS else from_mapping(read_bare_table(lines))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from svmqp.files.libsvm import filled_lines
 from svmqp.interop.models import fields
 from svmqp.interop.models.model import (
     Function,
@@ -24,10 +25,11 @@ _LOSSES = {
     "L2R_L1LOSS_SVR_DUAL": "epsilon-insensitive",
 }
 _PRIMAL_CLASSIFIERS = ("L2R_LR", "L2R_L2LOSS_SVC")
+_TOLERANCE = 0.01
 
 
 def read_liblinear_model(text: list[str]) -> Model:
-    lines = fields.filled(text)
+    lines = filled_lines(text)
     header = fields.Header(lines, "w")
     solver = header.word("solver_type").upper()
     if solver not in _LOSSES:
@@ -45,7 +47,6 @@ def read_liblinear_model(text: list[str]) -> Model:
     else:
         functions = (Function(w=w, b=b),) if is_joint else against_the_rest(w, b)
     has_rule = solver in _PRIMAL_CLASSIFIERS
-    note = "The file does not store its tolerance, so the default of 0.01 is assumed."
     return Model(
         tool=f"LIBLINEAR's {solver}",
         functions=functions,
@@ -55,6 +56,6 @@ def read_liblinear_model(text: list[str]) -> Model:
         width=width,
         form=linear_form(_LOSSES[solver], bias),
         rule=Rule.GRADIENT if has_rule else Rule.UNKNOWN,
-        tolerance=0.01,
-        notes=(note,) * has_rule,
+        tolerance=_TOLERANCE,
+        notes=(fields.assumed_tolerance(_TOLERANCE),) * has_rule,
     )

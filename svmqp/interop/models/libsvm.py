@@ -4,6 +4,7 @@ import numpy as np
 
 from svmqp.arithmetic.inputs import dense
 from svmqp.errors import InputError
+from svmqp.files.libsvm import filled_lines
 from svmqp.interop.models import fields
 from svmqp.interop.models.model import Model, Rule, kernel_named, single, unsupported
 from svmqp.interop.models.pairs import unpacked
@@ -13,7 +14,7 @@ _EIGHT_DIGITS = 6e-8
 
 
 def read_libsvm_model(text: list[str]) -> Model:
-    lines = fields.filled(text)
+    lines = filled_lines(text)
     header = fields.Header(lines, "SV")
     kind = header.word("svm_type").lower()
     if kind not in ("c_svc", "nu_svc", "epsilon_svr"):
@@ -49,5 +50,5 @@ def read_libsvm_model(text: list[str]) -> Model:
         rows=rows,
         index_base=base,
         rule=Rule.NU_PAIRS if kind == "nu_svc" else Rule.PAIRS,
-        notes=("The file does not store its tolerance, so the default of 0.001 is assumed.",),
+        notes=(fields.assumed_tolerance(Model.tolerance),),
     )

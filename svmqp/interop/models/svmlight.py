@@ -5,6 +5,7 @@ from itertools import islice
 import numpy as np
 
 from svmqp.errors import InputError
+from svmqp.files.libsvm import filled_lines
 from svmqp.interop.models import fields
 from svmqp.interop.models.model import Model, Rule, kernel_named, single, unsupported
 
@@ -14,7 +15,7 @@ _FLOAT32_AND_EIGHT_DIGITS = 1.3e-7
 
 def read_svmlight_model(text: list[str]) -> Model:
     # The line for -u holds free text, which may be empty.
-    lines = fields.filled(["" if "kernel parameter -u" in line else line for line in text])
+    lines = filled_lines(["" if "kernel parameter -u" in line else line for line in text])
     if len(header := list(islice(lines, 10))[1:]) < 9:
         raise InputError("An SVMlight model has eleven header lines. The file was cut short.")
     kind, row_count, count = (fields.whole(*header[at], 1)[0] for at in (0, 6, 7))
@@ -36,5 +37,5 @@ def read_svmlight_model(text: list[str]) -> Model:
         row_count=row_count,
         form={"intercept": "absent"} if is_unbiased else {},
         rule=Rule.MARGINS,
-        notes=("The file does not store its tolerance, so the default of 0.001 is assumed.",),
+        notes=(fields.assumed_tolerance(Model.tolerance),),
     )
