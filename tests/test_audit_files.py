@@ -98,6 +98,8 @@ def test_every_kind_of_libsvm_model_passes(options, points, labels, tmp_path):
     model = train("svm-train", data, f"{options} -e 1e-5")
     for result in (audit(model, data), svmqp.audit(model, points, labels)):
         assert (result.verdict, result.met_own_tolerance) == ("optimal", True), result
+    negate(model, r"(rho )(\S+)")
+    assert audit(model, data).verdict == "not_optimal"
 
 
 @pytest.mark.parametrize(

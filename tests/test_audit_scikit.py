@@ -1,5 +1,6 @@
 """Audits of models that scikit-learn really fitted."""
 
+import copy
 import json
 import pickle
 
@@ -106,6 +107,15 @@ def test_no_false_alarm(name):
     assert audit.met_own_tolerance is True
 
 
+@pytest.mark.parametrize("name", sorted(GOOD.keys() - {"pipeline", "search", "no intercept"}))
+def test_no_kind_of_model_passes_with_a_wrong_intercept(name):
+    model, points, labels = GOOD[name]
+    model = copy.deepcopy(model).fit(points, labels)
+    model.intercept_ = np.array(model.intercept_)
+    model.intercept_[-1] += 1 + 2 * getattr(model, "epsilon", 0)
+    assert svmqp.audit(model, points, labels).verdict == "not_optimal"
+
+
 @pytest.mark.parametrize(
     ("model", "y"),
     [
@@ -128,8 +138,8 @@ def test_zero_weights_do_break_a_precomputed_svc():
     sound = svm.SVC(gamma=1 / 4).fit(X, Y, sample_weight=WEIGHTS)
     changed = np.sum(model.predict(K) != sound.predict(X))
     audit = svmqp.audit(model, K, Y, sample_weight=WEIGHTS)
-    assert audit.changed_predictions == changed
-    assert kinds(audit) == ["own_vectors"] * bool(changed)
+    assert audit.changed_predictions == changed > 0
+    assert kinds(audit) == ["own_vectors"]
 
 
 def test_each_tool_is_judged_against_its_own_problem():

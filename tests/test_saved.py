@@ -79,9 +79,10 @@ def test_version_1_still_opens():
     assert_allclose([*solution.w, solution.b, *solution.alpha], [0.5, 0.5, -2, 0.25, 0, 0.25])
 
 
-def test_a_files_word_is_not_taken_for_optimal(tmp_path, capfd):
+@pytest.mark.parametrize("tol", [1e-9, None, 1, 1e9])
+def test_a_files_word_is_not_taken_for_optimal(tol, tmp_path, capfd):
     document = json.loads(VERSION_1.read_text())
-    document["answer"]["b"] = [2]
+    document["answer"]["b"], document["info"]["tol"] = [2], tol
     (path := tmp_path / "fit.json").write_text(json.dumps(document))
     assert svmqp.load_solution(path).status == "unchecked"
     assert main(["verify", str(path)]) == 1

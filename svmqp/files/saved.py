@@ -165,7 +165,10 @@ class Saved:
         record |= {name: math.nan for name in record if name != "advice" and record[name] is None}
         record["tried_first"] = tuple(record["tried_first"])
         info = SolveInfo(**record)
-        if status is Status.OPTIMAL and assess(solution, info.tol).verdict is not Verdict.OPTIMAL:
+        # No solve has a tol of 1 or more, which any feasible answer would meet.
+        if status is Status.OPTIMAL and not (
+            info.tol < 1 and assess(solution, info.tol).verdict is Verdict.OPTIMAL
+        ):
             status = Status.UNCHECKED
         return solution._with(status=status, info=info)
 
