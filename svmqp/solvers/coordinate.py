@@ -44,25 +44,22 @@ def _sweep(
 ) -> tuple[float, float]:
     """Visit the rows in this order. Return the new intercept and the largest violation met.
 
-    Each row of `limits` is (target, lowest, highest, ‖x‖² + σ + ridge, ridge, row of X).
+    Each row of `limits` is (target, lowest, highest, ‖x‖² + σ + ridge, ridge). `spans` has where
+    each one's entries start and end in X, since a lookup through the row would cost a cache miss.
     """
-    starts, columns, values = X
+    spans, columns, values = X
     worst = 0.0
     for i in order:
-        lowest, highest, curvature, row = (
-            limits[i, 1],
-            limits[i, 2],
-            limits[i, 3],
-            int(limits[i, 5]),
-        )
+        lowest, highest, curvature = limits[i, 1], limits[i, 2], limits[i, 3]
+        start, end = np.uint64(spans[i, 0]), np.uint64(spans[i, 1])
         slope = limits[i, 0] - b - limits[i, 4] * c[i]
-        for at in range(starts[row], starts[row + 1]):
+        for at in range(start, end):
             slope -= values[at] * w[np.uint64(columns[at])]
         new = min(max(c[i] + slope / curvature, lowest), highest)
         if new != c[i]:
             change, c[i] = new - c[i], new
             worst, b = max(worst, abs(slope)), b + penalty * change
-            for at in range(starts[row], starts[row + 1]):
+            for at in range(start, end):
                 w[np.uint64(columns[at])] += change * values[at]
     return b, worst
 
@@ -91,7 +88,8 @@ class Coordinate(Solver):
         self._ridge = np.zeros(program.pieces) if program.ridge is None else program.ridge[own]
         curvatures = norms[self._rows] + self._penalty + self._ridge + 1e-200
         box = program.targets[own], program.lowest[own], program.highest[own]
-        self._limits = np.column_stack([*box, curvatures, self._ridge, self._rows])
+        self._limits = np.column_stack([*box, curvatures, self._ridge])
+        self._spans = self._X.indptr[self._rows[:, np.newaxis] + [0, 1]]
         self._c = program.start(start)[own]
         self._w, self._b = self._normal(self._c), self._penalty * self._c.sum()
         if start is not None and self._is_free:
@@ -133,7 +131,7 @@ class Coordinate(Solver):
         if not violation > 32 * UNIT * (1 + abs(self._b)):
             raise Stopped(Status.STALLED)
         rows = np.flatnonzero(urges >= -violation)
-        parts = read_only(X.indptr), read_only(X.indices), read_only(X.data)
+        parts = read_only(self._spans), read_only(X.indices), read_only(X.data)
         for _ in range(_MOST_SWEEPS_PER_STAGE):
             self._generator.shuffle(rows)
             self._b, worst = _sweep(parts, rows, self._limits, c, self._w, self._b, self._penalty)
