@@ -21,7 +21,7 @@ from svmqp.problems.losses import chosen
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.record import Status
 from svmqp.problems.regression import Regression
-from svmqp.studies.reductions import Part, one_vs_one, solve_and_certify
+from svmqp.studies.reductions import Part, class_scores, one_vs_one, solve_and_certify
 from svmqp.verification.certificate import worst_of
 
 _KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
@@ -183,12 +183,8 @@ class SVC(ClassifierMixin, _Machine):
         self.dual_coef_ = self._sign * coefficients
         return self
 
-    def _tally(self, values: Array) -> tuple[Array, Array]:
-        """Each class's votes, and the sum of f(x) in its favour."""
-        earlier, later = (
-            np.eye(len(self.classes_))[k] for k in np.triu_indices(len(self.classes_), 1)
-        )
-        return (values >= 0) @ earlier + (values < 0) @ later, values @ (earlier - later)
+    def _votes(self, values: Array) -> Array:
+        return class_scores(self._parts, list(self._sign * values.T), len(self.classes_))
 
     def decision_function(self, X: Any) -> Array:
         """f(x) for two classes. For more, a column for each pair ("ovo") or each class ("ovr")."""
@@ -199,14 +195,17 @@ class SVC(ClassifierMixin, _Machine):
 
     def _scores(self, values: Array) -> Array:
         """The votes, plus less than a third of a vote that only breaks ties."""
-        votes, sums = self._tally(values)
-        return votes + sums / (3 * (np.abs(sums) + 1))
+        earlier, later = (
+            np.eye(len(self.classes_))[k] for k in np.triu_indices(len(self.classes_), 1)
+        )
+        sums = values @ (earlier - later)  # Of f(x) in each class's favour.
+        return self._votes(values) + sums / (3 * (np.abs(sums) + 1))
 
     def predict(self, X: Any) -> Array:
         values = self._values(X)
         if len(self.classes_) == 2:
             return self.classes_[(values[:, 0] > 0).astype(int)]
-        scores = self._scores(values) if self.break_ties else self._tally(values)[0]
+        scores = self._scores(values) if self.break_ties else self._votes(values)
         return self.classes_[scores.argmax(axis=1)]
 
 

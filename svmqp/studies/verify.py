@@ -20,6 +20,11 @@ _MOST_ROWS_FOR_EXACT_UNIQUENESS = 100
 _UNIQUENESS_SECONDS = 2.0
 
 
+def witness_tolerance(tol: float) -> float:
+    """Far tighter than the verdict needs, but within float64's reach."""
+    return max(min(1e-9, tol / 100), 1e-14)
+
+
 def solve_for_witness(
     problem: Problem, solver: str, tol: float, seconds: float | None
 ) -> Outcome | None:
@@ -79,8 +84,6 @@ def verify(
     assessment = assess(solution, tol)
     if _needs_witness(assessment):
         outcome = solve_for_witness(problem, "exact", tol, seconds) if solution.is_exact else None
-        outcome = outcome or solve_for_witness(
-            problem, "auto", max(min(1e-9, tol / 100), 1e-14), seconds
-        )
+        outcome = outcome or solve_for_witness(problem, "auto", witness_tolerance(tol), seconds)
         assessment = assessment.with_witness(outcome.assessment if outcome else None)
     return certificate_of(assessment)

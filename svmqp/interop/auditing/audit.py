@@ -22,6 +22,7 @@ from svmqp.interop.models.model import Function, Model, Rule, unsupported
 from svmqp.kernels.base import Precomputed, as_kernel
 from svmqp.problems.solution import Solution
 from svmqp.solvers.routes import checked_time_limit, checked_tolerance
+from svmqp.studies.verify import witness_tolerance
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.certificate import worst_of
 
@@ -158,6 +159,6 @@ def audit(
     )
     settings = {"C": C, "kernel": kernel, "epsilon": epsilon, "nu": nu, "intercept": intercept}
     case = completed(_with_settings(case, **settings))
-    witness_tol = max(min(1e-9, tol / 100), 1e-14)
+    witness_tol = witness_tolerance(tol)
     parts = [Judgement(case, claim, tol, seconds, witness_tol) for claim in claims_of(case)]
     return _summary(parts, case.notes)
