@@ -1,0 +1,154 @@
+"""The plan of a sweep: its cells, what identifies each, and their chains along C."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
+
+from svmqp.arithmetic.inputs import to_float
+from svmqp.arithmetic.types import Array
+from svmqp.errors import InputError
+from svmqp.files.text import about
+from svmqp.problems.regression import Regression
+from svmqp.studies.sweeps.columns import versions
+from svmqp.studies.sweeps.fingerprints import fingerprint
+from svmqp.studies.sweeps.grid import Setup, setups_for
+from svmqp.studies.sweeps.methods import Formulate
+from svmqp.studies.sweeps.sources import Source, checked_source, held_out_rows
+
+
+class Options(NamedTuple):
+    """What all the cells of a sweep share."""
+
+    folds: int | None
+    refine: bool
+    warm_start: bool
+    time_limit: float | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cell:
+    """One solve. `key` covers all that its result depends on, and `chain` all of that but C.
+
+    `labels` are the columns that say which cell it is.
+    """
+
+    key: str
+    chain: str
+    labels: dict[str, Any]
+    setup: Setup
+    test_rows: Array | None
+    formulate: Formulate
+    solver: str
+    tol: float
+    options: Options
+
+
+@dataclass(frozen=True, kw_only=True)
+class Axes:
+    points: list[dict[str, Any]]
+    formulations: dict[str, Formulate]
+    solvers: list[str]
+    tols: list[float]
+    seeds: list[int]
+
+
+class _Fold(NamedTuple):
+    seed: int
+    number: int | None
+    test_rows: Array | None
+    digest: str
+
+
+class _KernelNames:
+    """Two kernels that print alike, as lambdas do, must still differ in the table."""
+
+    def __init__(self) -> None:
+        self._digests: dict[str, list[str]] = {}
+
+    def __call__(self, kernel: Any) -> str:
+        digest = fingerprint(kernel, f"The kernel {kernel}")
+        alike = self._digests.setdefault(str(kernel), [])
+        if digest not in alike:
+            alike.append(digest)
+        return f"{kernel} #{alike.index(digest) + 1}".removesuffix(" #1")
+
+
+def _setup_labels(setup: Setup, kernel_names: _KernelNames) -> dict[str, Any]:
+    labels, kernel = dict(setup.settings), setup.settings["kernel"]
+    labels |= {"problem": setup.kind.__name__, "kernel": kernel_names(kernel)}
+    labels["gamma"] = getattr(kernel, "gamma", None)
+    for name in ("C", "nu", "epsilon", "intercept_scaling", "gamma"):
+        labels[name] = None if labels.get(name) is None else to_float(labels[name])
+    if isinstance(weights := labels.get("class_weight"), Mapping):
+        labels["class_weight"] = ", ".join(f"{label}: {weights[label]}" for label in weights)
+    return labels
+
+
+def _folds(source: Source, kind: Any, count: int | None, seeds: list[int]) -> Iterator[_Fold]:
+    for seed in seeds:
+        if count is None:
+            yield _Fold(seed, None, None, "")
+            continue
+        tests = held_out_rows(source.y, count, seed, is_stratified=kind is not Regression)
+        yield from (_Fold(seed, k, rows, fingerprint(rows)) for k, rows in enumerate(tests))
+
+
+def _cells_of(
+    name: str, source: Source, setups: list[Setup], axes: Axes, options: Options, names: Any
+) -> Iterator[Cell]:
+    content = fingerprint([source.X, source.y, source.sample_weight], "It")
+    release, kinds = versions()["svmqp_version"], {setup.kind for setup in setups}
+    folds = {kind: list(_folds(source, kind, options.folds, axes.seeds)) for kind in kinds}
+    described = [
+        (setup, _setup_labels(setup, names), fingerprint(setup.settings | {"C": None}))
+        for setup in setups
+    ]
+    for formulation, formulate in axes.formulations.items():
+        code = fingerprint(formulate, f"The formulation {formulation!r}")
+        for solver, tol, (setup, labels, settings) in product(axes.solvers, axes.tols, described):
+            shared = {"data": name, "formulation": formulation, "solver": solver, "tol": tol}
+            shared |= options._asdict() | {"data_digest": content}
+            method = fingerprint([release, shared, code, labels["problem"], settings])
+            for fold in folds[setup.kind]:
+                chain = fingerprint([method, fold.seed, fold.number, fold.digest])
+                yield Cell(
+                    key=fingerprint([chain, setup.settings.get("C")]),
+                    chain=chain,
+                    labels=shared | labels | {"seed": fold.seed, "fold": fold.number},
+                    setup=setup,
+                    test_rows=fold.test_rows,
+                    formulate=formulate,
+                    solver=solver,
+                    tol=tol,
+                    options=options,
+                )
+
+
+def plan(
+    sources: dict[str, Source], axes: Axes, options: Options
+) -> tuple[dict[str, Source], list[Cell]]:
+    """The checked data, and the cells in the order of the table. No cell comes twice."""
+    checked, cells, names = {}, {}, _KernelNames()
+    unused = {name for point in axes.points for name in point}
+    for name, source in sources.items():
+        with about(name):
+            setups, used = setups_for(source, axes.points)
+            kernels = [setup.settings["kernel"] for setup in setups]
+            has_targets = all(setup.kind is Regression for setup in setups)
+            checked[name] = checked_source(source, kernels, has_targets)
+            for cell in _cells_of(name, checked[name], setups, axes, options, names):
+                cells[cell.key] = cell
+        unused -= used
+    for name in sorted(unused):
+        kinds = ", ".join(sorted({cell.labels["problem"] for cell in cells.values()}))
+        raise InputError(f"The parameter {name} applies to none of these problems ({kinds}).")
+    return checked, list(cells.values())
+
+
+def chains_of(cells: Sequence[Cell]) -> list[list[Cell]]:
+    """The cells that must run in turn, from the least C up."""
+    chains: dict[str, list[Cell]] = {}
+    for cell in cells:
+        chains.setdefault(cell.chain if cell.options.warm_start else cell.key, []).append(cell)
+    return [sorted(chain, key=lambda c: c.setup.settings.get("C", 0)) for chain in chains.values()]

@@ -1,0 +1,138 @@
+"""The grid of parameters: its points, checked and in one spelling, for each data set."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from functools import cache
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmqp.arithmetic.inputs import scalar, to_float
+from svmqp.errors import InputError
+from svmqp.kernels.base import Precomputed, as_kernel
+from svmqp.problems.classification import Classification, NuClassification
+from svmqp.problems.labels import _class_weights
+from svmqp.problems.losses import LOSSES, chosen
+from svmqp.problems.multiclass import MULTICLASS_LOSSES, Multiclass
+from svmqp.problems.regression import REGRESSION_LOSSES, Regression
+from svmqp.studies.sweeps.sources import Source
+
+PARAMETERS = (
+    *("C", "nu", "epsilon", "kernel", "loss"),
+    *("intercept", "intercept_scaling", "class_weight", "standardize"),
+)
+_TWO_POINTS = [[0.0], [1.0]], [0, 1]
+
+
+class Setup(NamedTuple):
+    """A kind of problem, with a value for every parameter that it has."""
+
+    kind: Any
+    settings: dict[str, Any]
+
+
+def several(values: Any, name: str) -> list[Any]:
+    """The values along one axis of the sweep. A single one needs no list."""
+    if isinstance(values, set | frozenset):
+        raise InputError(f"{name} is a set, which has no order. Give a list.")
+    if isinstance(values, np.ndarray):
+        values = values.tolist()
+    is_one = isinstance(values, str | Mapping) or not isinstance(values, Iterable)
+    if not (found := [values] if is_one else list(values)):
+        raise InputError(f"{name} is empty. Give at least one value.")
+    return found
+
+
+def _number(value: Any, name: str) -> Any:
+    """A float unless no float has that value, so that C=1 and C=1.0 are one cell."""
+    exact = scalar(value, name)
+    return to_float(exact) if to_float(exact) == exact else exact
+
+
+def _checked_value(name: str, value: Any) -> Any:
+    """A value that no data could make right is refused, in the problems' own words."""
+    if name == "kernel":
+        return as_kernel(value)
+    if name == "loss":
+        return chosen(value, name, [*LOSSES, *MULTICLASS_LOSSES, *REGRESSION_LOSSES])
+    if name == "intercept":
+        return Classification(*_TWO_POINTS, intercept=value).intercept.value
+    if name == "standardize":
+        if not isinstance(value, bool | np.bool_):
+            raise InputError(f"standardize must be True or False, not {value!r}.")
+        return bool(value)
+    if name == "class_weight":
+        labels = np.array(list(value) if isinstance(value, Mapping) else [0], dtype=object)
+        _class_weights(value, labels, np.arange(len(labels)))
+        return dict(value) if isinstance(value, Mapping) else value
+    kind: Any = {"nu": NuClassification, "epsilon": Regression}.get(name, Classification)
+    needed = {"intercept": "penalised"} if name == "intercept_scaling" else {}
+    kind(*_TWO_POINTS, **needed, **{name: value})
+    return _number(value, name)
+
+
+def grid_points(parameters: Any) -> list[dict[str, Any]]:
+    """Every combination within each grid. The last parameter varies fastest."""
+    points = []
+    for grid in several({} if parameters is None else parameters, "parameters"):
+        if not isinstance(grid, Mapping):
+            raise InputError(f'parameters must be a dict such as {{"C": [1, 10]}}, not {grid!r}.')
+        for name in (name for name in grid if name not in PARAMETERS):
+            raise InputError(
+                f"There is no parameter {name!r}. Choose from {', '.join(PARAMETERS)}. A kernel's "
+                "own go inside it, as in kernel=[RBF(gamma=0.1), RBF(gamma=1)]."
+            )
+        axes = [[_checked_value(name, v) for v in several(grid[name], name)] for name in grid]
+        points += [dict(zip(grid, values, strict=True)) for values in product(*axes)]
+    return points
+
+
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    arguments = inspect.signature(kind).parameters
+    defaults = {name: arguments[name].default for name in PARAMETERS if name in arguments}
+    return defaults | {"standardize": False}
+
+
+def _distinct_labels(source: Source) -> list[Any]:
+    try:
+        return list(set(np.asarray(source.y).ravel().tolist()))
+    except (TypeError, ValueError):
+        raise InputError("y must be a flat list of labels, one per row.") from None
+
+
+def _kind(labels: list[Any], point: dict[str, Any]) -> Any:
+    """As on the command line, a parameter that only one kind of problem has selects that kind."""
+    if len(labels) <= 2 and point.get("loss") not in MULTICLASS_LOSSES:
+        return NuClassification if "nu" in point else Classification
+    asks_for_regression = "epsilon" in point or point.get("loss") in REGRESSION_LOSSES
+    if asks_for_regression and not any(isinstance(label, str) for label in labels):
+        return Regression
+    if any(isinstance(label, float) and label % 1 > 0 for label in labels):
+        raise InputError(
+            "y holds numbers that are not whole, which do not look like classes. For regression, "
+            'add "epsilon" to the parameters, or give a Regression.'
+        )
+    return Multiclass
+
+
+def _applicable(source: Source, kind: Any) -> set[str]:
+    is_gram = source.settings.get("kernel") == Precomputed()
+    return _defaults(kind).keys() - ({"kernel", "standardize"} if is_gram else set())
+
+
+def setups_for(source: Source, points: list[dict[str, Any]]) -> tuple[list[Setup], set[str]]:
+    """A setup for each point, and the names of the grid's parameters that had an effect."""
+    labels = [] if source.kind else _distinct_labels(source)
+    setups: list[Setup] = []
+    used: set[str] = set()
+    for point in points:
+        kind: Any = source.kind or _kind(labels, point)
+        applied = {name: point[name] for name in point.keys() & _applicable(source, kind)}
+        settings = _defaults(kind) | source.settings | applied
+        if "C" in settings:
+            settings["C"] = _number(settings["C"], "C")
+        setups.append(Setup(kind, settings))
+        used |= applied.keys()
+    return setups, used

@@ -1,0 +1,176 @@
+"""One cell: solved, timed, verified and scored."""
+
+import sys
+import time
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core import event
+from threadpoolctl import threadpool_limits
+
+from svmqp.arithmetic.inputs import to_float, to_floats
+from svmqp.errors import ConvergenceWarning, InputError, NotSeparableError, TooLargeError
+from svmqp.formulations.base import Formulation
+from svmqp.problems.problem import Problem
+from svmqp.problems.record import Status
+from svmqp.problems.regression import Regression
+from svmqp.problems.solution import Solution
+from svmqp.solvers.routes import problem_of, solve
+from svmqp.studies.sweeps.cells import Cell
+from svmqp.studies.sweeps.columns import Failure, unanswered, versions
+from svmqp.studies.sweeps.fingerprints import fingerprint
+from svmqp.studies.sweeps.sources import Rows, Source, split
+from svmqp.studies.sweeps.warm import packed, unpacked
+from svmqp.studies.verify import verify
+from svmqp.verification.assessment import Verdict
+
+MOST_TIMINGS = 4
+_LONGEST_REPEATED_SECONDS = 30.0
+_FAILURES = {
+    NotSeparableError: Failure.NOT_SEPARABLE,
+    TooLargeError: Failure.TOO_LARGE,
+    InputError: Failure.REFUSED,
+}
+
+
+class Result(NamedTuple):
+    """A cell's columns, and the start that it leaves for the next C."""
+
+    figures: dict[str, Any]
+    start: str | None = None
+
+
+class _Solved(NamedTuple):
+    problem: Problem
+    solution: Any
+    rows: dict[str, Rows]
+    seconds: float
+    start_C: float | None
+    warning: str | None
+
+
+def _solve(cell: Cell, source: Source, start_text: str | None) -> _Solved:
+    """The problem is built anew, so that nothing cached by an earlier solve saves time."""
+    problem, rows = split(source, *cell.setup, cell.test_rows)
+    started, start = time.perf_counter(), None
+    what = cell.formulate(problem)
+    seconds = time.perf_counter() - started
+    settings: dict[str, Any] = {"tol": cell.tol, "time_limit": cell.options.time_limit}
+    if isinstance(what, Problem | Formulation):
+        start = unpacked(start_text, problem_of(what)) if start_text else None
+        settings |= {"refine": cell.options.refine, "start": start, "progress": False}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        started = time.perf_counter()
+        solution = solve(what, solver=cell.solver, **settings)
+        seconds += time.perf_counter() - started
+    said = (str(warning.message) for warning in caught if warning.category is ConvergenceWarning)
+    start_C = start.problem.C if start else None
+    return _Solved(problem, solution, rows, seconds, start_C, next(said, None))
+
+
+def _solve_with_code_loaded(cell: Cell, source: Source, start: str | None) -> _Solved:
+    """Imports and compilation use up time, and the time limit. A solve that met them is repeated.
+
+    numba holds its lock both to compile and to load from its cache.
+    """
+    for _ in range(MOST_TIMINGS):
+        modules, compiling = len(sys.modules), event.TimingListener()
+        with event.install_listener("numba:compiler_lock", compiling):
+            solved = _solve(cell, source, start)
+        if not compiling.done and len(sys.modules) == modules:
+            break
+        net = solved.seconds - (compiling.duration if compiling.done else 0)
+        if net > _LONGEST_REPEATED_SECONDS:
+            return solved._replace(seconds=net)
+    return solved
+
+
+def _real(value: Any) -> float | None:
+    return None if value is None else to_float(value)
+
+
+def _bounds(certificate: Any) -> dict[str, float | None]:
+    """An exact bound that is no float is rounded outwards, so that it stays a bound."""
+    bounds = {}
+    for name, outwards in (("lower", -np.inf), ("upper", np.inf)):
+        exact = getattr(certificate, name)
+        near = _real(exact)
+        is_inside = near is not None and (near > exact if name == "lower" else near < exact)
+        bounds[name] = float(np.nextafter(near or 0.0, outwards)) if is_inside else near
+    return bounds
+
+
+def _certified(solved: _Solved, cell: Cell) -> dict[str, Any]:
+    """A custom model's certificate lacks some figures, which are left empty."""
+    solution = solved.solution
+    certificate = verify(solution, tol=cell.tol, time_limit=cell.options.time_limit)
+    verdict, reason = certificate.verdict, getattr(certificate, "reason", None)
+    if verdict == Verdict.OPTIMAL and solution.status in (Status.TIME_LIMIT, Status.SOLVER_FAILED):
+        verdict = Verdict.UNDECIDED  # The verifier's own solve must not earn a solver the credit.
+    names = ("gap", "primal", "dual", "margin_width")
+    figures: dict[str, Any] = {name: _real(getattr(certificate, name, None)) for name in names}
+    if counts := getattr(certificate, "counts", None):
+        free, bound = counts["free"], counts["bound"]
+        figures |= {"n_support": free + bound, "n_free": free, "n_bound": bound}
+    return figures | {
+        **_bounds(certificate),
+        "status": str(solution.status),
+        "verdict": str(verdict),
+        "message": solved.warning or (None if verdict == Verdict.OPTIMAL else reason),
+        "objective": _real(solution.objective),
+        "worst_kkt": _real(certificate.kkt.worst.residual),
+    }
+
+
+def _effort(solved: _Solved) -> dict[str, Any]:
+    info = solved.solution.info
+    names = ("iterations", "finish_steps", "gap_before_finish")
+    route = [getattr(info, name) for name in ("formulation", "solver") if hasattr(info, name)]
+    return {name: getattr(info, name, None) for name in names} | {
+        "seconds": solved.seconds,
+        "start_C": solved.start_C,
+        "route": " by ".join(route),
+    }
+
+
+def _has_other_data(solved: _Solved) -> bool:
+    """A formulation may scale the features or rename the classes, unseen by the test rows."""
+    both: Any = solved.problem, getattr(solved.solution, "problem", None)
+    if not isinstance(both[1], Problem) or (both[1].X is both[0].X and both[1].y is both[0].y):
+        return False
+    return len({fingerprint([p.X, p.y, getattr(p, "classes", None)]) for p in both}) > 1
+
+
+def _scores(solved: _Solved) -> dict[str, Any]:
+    scores: dict[str, Any] = {}
+    if _has_other_data(solved):
+        return scores
+    for name, (X, y) in solved.rows.items():
+        predicted, scores[f"n_{name}"] = np.asarray(solved.solution.predict(X)), len(y)
+        if isinstance(solved.problem, Regression):
+            scores[f"{name}_rmse"] = float(np.sqrt(np.mean((to_floats(predicted) - y) ** 2)))
+        else:
+            scores[f"{name}_accuracy"] = float(np.mean(predicted == y))
+    return scores
+
+
+def failure(error: Exception) -> Result:
+    for kind, status in _FAILURES.items():
+        if isinstance(error, kind):
+            return Result(unanswered(status, str(error)))
+    return Result(unanswered(Failure.ERROR, f"{type(error).__name__}: {error}"))
+
+
+def measure(cell: Cell, source: Source, start: str | None) -> Result:
+    """On one thread, so that cells do not compete and their times can be compared."""
+    try:
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+            solved = _solve_with_code_loaded(cell, source, start)
+            figures = _certified(solved, cell) | _effort(solved) | _scores(solved)
+            is_start = isinstance(solved.solution, Solution) and figures["status"] == Status.OPTIMAL
+            left = packed(solved.solution) if is_start and cell.options.warm_start else None
+    except Exception as error:
+        return failure(error)
+    return Result(figures | versions(), left)

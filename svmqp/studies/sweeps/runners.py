@@ -1,0 +1,133 @@
+"""Where cells run: in this process, on the local cores, or on a Dask cluster."""
+
+import time
+import uuid
+import warnings
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+import cloudpickle
+
+from svmqp.studies.sweeps.cells import Cell
+from svmqp.studies.sweeps.columns import Failure, unanswered
+from svmqp.studies.sweeps.isolation import dismiss, run_isolated
+from svmqp.studies.sweeps.measuring import Result, failure, measure
+from svmqp.studies.sweeps.sources import Source
+
+_MOST_SUBMITTED = 2000
+_SECONDS_WITHOUT_WORKERS = 600.0
+_SECONDS_FOR_A_REPLY = 60.0
+
+
+class Runner:
+    """Runs each cell in this process, at once. `capacity` cells may be under way together."""
+
+    capacity = 1
+
+    def __init__(self, sources: dict[str, Source]) -> None:
+        self._sources = sources
+
+    def submit(self, cell: Cell, start: str | None) -> Any:
+        return _finished(measure(cell, self._sources[cell.labels["data"]], start))
+
+    def result(self, future: Any) -> Result | None:
+        """None while the cell is under way."""
+        return future.result() if future.done() else None
+
+    def close(self) -> None:
+        """Stop whatever is under way."""
+
+
+def _finished(result: Result) -> Future[Result]:
+    future: Future[Result] = Future()
+    future.set_result(result)
+    return future
+
+
+class _Isolating(Runner):
+    def __init__(self, sources: dict[str, Source], executor: Any) -> None:
+        super().__init__(sources)
+        self._executor, self._name = executor, uuid.uuid4().hex
+        self._shared: dict[str, Any] = {}
+
+    def _share(self, data: bytes) -> Any:
+        return data
+
+    def submit(self, cell: Cell, start: str | None) -> Any:
+        name = cell.labels["data"]
+        try:
+            if name not in self._shared:
+                self._shared[name] = self._share(cloudpickle.dumps(self._sources[name]))
+            task = cell.options.time_limit, cloudpickle.dumps(cell), self._shared[name], start
+            return self._executor.submit(run_isolated, self._name, *task)
+        except Exception as error:
+            return _finished(failure(error))
+
+
+class LocalRunner(_Isolating):
+    """Each thread only waits for a child process."""
+
+    def __init__(self, sources: dict[str, Source], workers: int) -> None:
+        super().__init__(sources, ThreadPoolExecutor(workers, thread_name_prefix="svmqp-sweep"))
+        self.capacity = 2 * workers
+
+    def result(self, future: Any) -> Result | None:
+        try:
+            return super().result(future)
+        except OSError as error:  # No process could be started.
+            return failure(error)
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False, cancel_futures=True)
+        dismiss(self._name)
+        self._executor.shutdown()
+
+
+class DaskRunner(_Isolating):
+    """Dask itself sends the cells of a worker that dies to another."""
+
+    capacity = _MOST_SUBMITTED
+
+    def __init__(self, sources: dict[str, Source], client: Any) -> None:
+        super().__init__(sources, client)
+        self._futures: set[Any] = set()
+        self._last_asked = self._last_staffed = time.monotonic()
+
+    def _share(self, data: bytes) -> Any:
+        """As a task, which the scheduler can run again. Scattered data die with their worker."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._executor.submit(bytes, data, pure=False)
+
+    def submit(self, cell: Cell, start: str | None) -> Any:
+        future = super().submit(cell, start)
+        self._futures.add(future)
+        return future
+
+    def _check_for_workers(self) -> None:
+        now = time.monotonic()
+        if now > self._last_asked + 1:
+            self._last_asked = now
+            if self._executor.nthreads():
+                self._last_staffed = now
+        if self._last_asked > self._last_staffed + _SECONDS_WITHOUT_WORKERS:
+            raise TimeoutError(f"it has had no worker for {_SECONDS_WITHOUT_WORKERS:g} s")
+
+    def result(self, future: Any) -> Result | None:
+        try:
+            if not future.done():
+                self._check_for_workers()
+                return None
+            result: Result = future.result(timeout=_SECONDS_FOR_A_REPLY)
+        except Exception as error:
+            message = f"The cluster lost the cell. {type(error).__name__}: {error}"
+            result = Result(unanswered(Failure.CRASHED, message))
+        self._futures.discard(future)
+        return result
+
+    def close(self) -> None:
+        with suppress(Exception):  # The cluster may be gone, and its children with it.
+            for future in [*self._futures, *self._shared.values()]:
+                future.cancel()
+            self._executor.run(dismiss, self._name, on_error="ignore")

@@ -1,0 +1,151 @@
+"""`sweep`: data sets × formulations × solvers × parameters, as one table."""
+
+import os
+import sys
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from joblib import cpu_count
+from tqdm import tqdm
+
+from svmqp.errors import InputError
+from svmqp.files.text import Source
+from svmqp.kernels.base import whole_number
+from svmqp.solvers.routes import checked_time_limit, checked_tolerance
+from svmqp.studies.sweeps.cells import Axes, Cell, Options, chains_of, plan
+from svmqp.studies.sweeps.columns import Failure, table_of
+from svmqp.studies.sweeps.grid import grid_points, several
+from svmqp.studies.sweeps.measuring import Result
+from svmqp.studies.sweeps.methods import known_solver, named_formulations
+from svmqp.studies.sweeps.results import Record, ResultsFile, results_file
+from svmqp.studies.sweeps.runners import DaskRunner, LocalRunner, Runner
+from svmqp.studies.sweeps.sources import named_sources
+
+if TYPE_CHECKING:
+    import pandas
+
+_POLL_SECONDS = 0.005
+# These may come from the machine and not the cell, so a later run tries them again.
+_RETRIED = (Failure.ERROR, Failure.CRASHED)
+
+
+class _Chain:
+    """Cells in order of C. Each starts from the nearest optimal answer below it."""
+
+    def __init__(self, cells: list[Cell], done: dict[str, Record]) -> None:
+        self._cells, self._done = deque(cells), done
+        self.start: str | None = None
+
+    def next_cell(self) -> Cell | None:
+        while self._cells:
+            cell = self._cells.popleft()
+            if cell.key not in self._done:
+                return cell
+            self.start = self._done[cell.key][1] or self.start
+        return None
+
+
+def _finishing(chains: list[_Chain], runner: Runner) -> Iterator[tuple[Cell, Result]]:
+    """Each cell that is left, as it finishes."""
+    waiting = deque(chains)
+    running: dict[_Chain, tuple[Cell, Any]] = {}
+    while waiting or running:
+        while waiting and len(running) < runner.capacity:
+            chain = waiting.popleft()
+            if cell := chain.next_cell():
+                running[chain] = cell, runner.submit(cell, chain.start)
+        count = len(running)
+        for chain, (cell, future) in list(running.items()):
+            if result := runner.result(future):
+                yield cell, result
+                chain.start = result.start or chain.start
+                del running[chain]
+                waiting.appendleft(chain)
+        if len(running) == count:
+            time.sleep(_POLL_SECONDS)
+
+
+def _rows(
+    cells: list[Cell], runner: Runner, results: ResultsFile, progress: bool | None
+) -> list[dict[str, Any]]:
+    found = results.read({cell.key for cell in cells})
+    done = {key: record for key, record in found.items() if record[0]["status"] not in _RETRIED}
+    rows = {key: row for key, (row, _) in done.items()}
+    chains = [_Chain(chain, done) for chain in chains_of(cells)]
+    # tqdm takes None to mean: only in a terminal.
+    is_hidden = None if progress is None and "ipykernel" not in sys.modules else progress is False
+    with tqdm(total=len(cells), initial=len(done), unit="cell", disable=is_hidden) as bar:
+        for cell, result in _finishing(chains, runner):
+            rows[cell.key] = results.append(cell.key, cell.labels | result.figures, result.start)
+            bar.update()
+    return [rows[cell.key] | cell.labels for cell in cells]
+
+
+def _runner(sources: Any, workers: Any, client: Any) -> Runner:
+    if client is None:
+        count = cpu_count() if workers is None else whole_number(workers, "workers", 0, 10_000)
+        return LocalRunner(sources, count) if count else Runner(sources)
+    if workers is not None:
+        raise InputError("Give workers or client, not both. A cluster has its own workers.")
+    if getattr(client, "status", None) != "running" or not hasattr(client, "nthreads"):
+        raise InputError(f"client must be a running distributed.Client, not {client!r}.")
+    return DaskRunner(sources, client)
+
+
+def sweep(
+    data: Any,
+    *,
+    formulations: Any = "auto",
+    solvers: Any = "auto",
+    parameters: Any = None,
+    folds: int | None = None,
+    seed: Any = 0,
+    tol: Any = 1e-6,
+    refine: bool = True,
+    warm_start: bool = True,
+    time_limit: float | None = None,
+    file: Source | None = None,
+    workers: int | None = None,
+    client: Any = None,
+    progress: bool | None = None,
+) -> "pandas.DataFrame":
+    """Solve and verify every combination, and return a row for each. A failure is a row too.
+
+    Args:
+        data: a `Dataset`, a pair (X, y), a built-in name, a path or a problem; or a dict of them.
+        formulations: names such as "dual", classes, or functions from a problem to a formulation.
+            A dict names them. "auto" leaves the choice to `solve`.
+        solvers: names as for `solve`.
+        parameters: a grid such as {"C": [1, 10], "kernel": RBF(gamma=1)}, or a list of grids. It
+            takes the problems' own arguments, and "standardize".
+        folds: the number of folds for cross-validation, stratified unless it is regression.
+        seed: for drawing the folds. Several seeds repeat the cross-validation.
+        tol: the relative gap to reach and to certify, or several.
+        refine: whether the active-set finish follows each solver.
+        warm_start: whether each C starts from the answer for the one below it.
+        time_limit: seconds for each solve.
+        file: where each row is written as it arrives. Cells that are already there are not run.
+        workers: the number of local processes; by default one a core. 0 uses this process.
+        client: a `distributed.Client`, to run on its cluster.
+        progress: whether to show a bar. By default there is one in a terminal or notebook.
+    """
+    axes = Axes(
+        points=grid_points(parameters),
+        formulations=named_formulations(formulations),
+        solvers=[known_solver(solver) for solver in several(solvers, "solvers")],
+        tols=[checked_tolerance(value) for value in several(tol, "tol")],
+        seeds=[whole_number(value, "seed", 0, 2**32 - 1) for value in several(seed, "seed")],
+    )
+    if folds is None and len(axes.seeds) > 1:
+        raise InputError("The seed only draws the folds, so several seeds need folds.")
+    if not isinstance(file, str | os.PathLike | None):
+        raise InputError(f"file must be a path, not {type(file).__name__}.")
+    count = None if folds is None else whole_number(folds, "folds", 2, 1_000_000)
+    options = Options(count, bool(refine), bool(warm_start), checked_time_limit(time_limit))
+    sources, cells = plan(named_sources(data), axes, options)
+    runner = _runner(sources, workers, client)
+    with results_file(file) as results, closing(runner):
+        return table_of(_rows(cells, runner, results, progress))
