@@ -39,7 +39,10 @@ if TYPE_CHECKING:
     from svmqp.studies.comparison import Comparison
     from svmqp.studies.generalisation import leave_one_out_bounds
     from svmqp.studies.losses import compare_losses
+    from svmqp.studies.path import path
     from svmqp.studies.reductions import one_vs_one, one_vs_rest
+    from svmqp.studies.solution_path import SolutionPath
+    from svmqp.studies.sweeps.sweep import sweep
     from svmqp.studies.verify import verify
     from svmqp.verification.assessment import Verdict
     from svmqp.verification.categories import Position, Support, TubePosition
@@ -76,7 +79,10 @@ _HOMES = {
     "studies.comparison": ("Comparison",),
     "studies.generalisation": ("leave_one_out_bounds",),
     "studies.losses": ("compare_losses",),
+    "studies.path": ("path",),
     "studies.reductions": ("one_vs_one", "one_vs_rest"),
+    "studies.solution_path": ("SolutionPath",),
+    "studies.sweeps.sweep": ("sweep",),
     "studies.verify": ("verify",),
     "verification.assessment": ("Verdict",),
     "verification.categories": ("Position", "Support", "TubePosition"),
@@ -111,6 +117,7 @@ __all__ = [
     "Sigmoid",
     "SoftMargin",
     "Solution",
+    "SolutionPath",
     "Spectrum",
     "Status",
     "Support",
@@ -128,9 +135,11 @@ __all__ = [
     "load_train_test",
     "one_vs_one",
     "one_vs_rest",
+    "path",
     "repair_kernel",
     "save_solution",
     "solve",
+    "sweep",
     "verify",
 ]
 

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from svmqp import __version__
 
@@ -52,6 +53,11 @@ def _add_problem(parser: Parser) -> None:
     add("--nu", help="solve nu-SVC with this nu, in place of C")
     add("--intercept", help="free (default), absent or penalised")
     add("--intercept-scaling", metavar="S", help="a penalised b costs (b/S)^2/2 (default: 1)")
+    _add_kernel(parser)
+    parser.add_argument("--no-refine", action="store_true", help="skip the active-set finish")
+
+
+def _add_kernel(parser: Parser) -> None:
     add = parser.add_argument_group("kernel").add_argument
     kernels = (*_LIBSVM_KERNELS, "laplacian")
     add("--kernel", type=str.lower, default="linear", choices=kernels, help="default: linear")
@@ -59,7 +65,19 @@ def _add_problem(parser: Parser) -> None:
     add("--degree", type=int, help="of the poly kernel (default: 3)")
     add("--coef0", help="of the poly kernel (default: 1) or the sigmoid (default: 0)")
     add("--repair-kernel", action="store_true", help="use the nearest valid Gram matrix")
-    parser.add_argument("--no-refine", action="store_true", help="skip the active-set finish")
+
+
+def _add_path(parser: Parser) -> None:
+    _add_data(parser)
+    _add_kernel(parser)
+    add = parser.add_argument
+    ends: Any = {"nargs": 2, "metavar": ("LOW", "HIGH"), "default": ("0", "inf")}
+    add("--C", "-C", dest="range", help="the range of C (default: 0 inf)", **ends)
+    add("--validation", metavar="FILE", help="labelled data whose error the picture shows too")
+    _add_verdict(parser, 1e-8, None, can_plot=True)
+    # A path is for the textbook SVM alone, so it has none of the other problems' flags.
+    others = ("C", "loss", "multiclass", "regression", "epsilon", "nu", "intercept")
+    parser.set_defaults(**dict.fromkeys((*others, "intercept_scaling")))
 
 
 def _add_training(parser: Parser) -> None:
@@ -118,6 +136,8 @@ def build_parser() -> Parser:
     solve.add_argument("--solver", default="auto", help=f"auto (default), {_SOLVERS}")
     solve.add_argument("--formulation", type=_name, choices=FORMULATIONS)
     solve.add_argument("--save", metavar="FILE", type=Path, help="save the solution and its data")
+
+    _add_path(command("path", "follow the solution through every C"))
 
     verify = command("verify", "check a saved solution on its own data, or on DATA")
     predict = command("predict", "print a saved solution's prediction for each row")

@@ -14,6 +14,7 @@ _COMMANDS = {
     "verify": ("saved", "run_verify"),
     "predict": ("saved", "run_predict"),
     "export": ("saved", "run_export"),
+    "path": ("paths", "run"),
     "audit": ("auditing", "run"),
 }
 

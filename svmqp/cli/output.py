@@ -2,12 +2,14 @@
 
 import json
 import sys
+import warnings
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from svmqp.errors import InputError
+from svmqp.errors import ConvergenceWarning, InputError
 from svmqp.studies.comparison import Agreement
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.certificate import Certificate
@@ -25,6 +27,14 @@ _EXIT_CODES = {
 def tell(*notes: object) -> None:
     for note in notes:
         print(f"svmqp: {note}", file=sys.stderr)
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        yield
+    tell(*(warning.message for warning in caught))
 
 
 def check_target(path: Path, source: str) -> None:
@@ -55,18 +65,26 @@ def save_plot(certificate: Certificate, names: Sequence[str] | None, path: Path)
     (boundary if is_planar else kkt)(certificate, ax=ax)
     if is_planar and names:
         ax.set(xlabel=names[0], ylabel=names[1])
+    save_figure(figure, path)
+
+
+def save_figure(figure: Any, path: Path) -> None:
     try:
         figure.savefig(path, dpi=150)
     except (OSError, RuntimeError) as error:
         raise InputError(f"The plot {path} cannot be saved: {error}") from None
 
 
-def report(result: Any, options: Namespace) -> int:
-    """Print a result, and return its exit code."""
+def show(result: Any, options: Namespace) -> None:
     if options.json:
         print(json.dumps(result.to_dict(), allow_nan=False))
     elif isinstance(result, Certificate):
         print(f"{result.solution!r}\n\n{result!r}")
     else:
         print(repr(result))
+
+
+def report(result: Any, options: Namespace) -> int:
+    """Print a result, and return its exit code."""
+    show(result, options)
     return _EXIT_CODES[result.verdict]

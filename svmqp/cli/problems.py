@@ -64,13 +64,13 @@ def _kind(options: Namespace) -> Any:
     return kind
 
 
-def problem_from(options: Namespace) -> tuple[Problem, Dataset]:
+def problem_from(options: Namespace, data: Dataset | None = None) -> tuple[Problem, Dataset]:
     kind = _kind(options)
     names = sorted(set.union(*_SETTINGS.values()))
     settings = _given(options, names, _SETTINGS[kind], f"a {kind.__name__} problem")
     if options.standardize and options.kernel == "precomputed":
         raise InputError("--standardize does not apply to a precomputed Gram matrix.")
-    data = data_from(options, all_classes=kind in (Multiclass, Regression))
+    data = data or data_from(options, all_classes=kind in (Multiclass, Regression))
     data = as_gram(data) if options.kernel == "precomputed" else data
     if kind is Regression and data.y.dtype.kind not in "iuf":
         raise InputError("Regression needs a column of numbers to predict. Pick one with --label.")

@@ -1,6 +1,5 @@
 """The commands `compare`, `solve` and `losses`."""
 
-import warnings
 from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from svmqp.cli import output
 from svmqp.cli.arguments import FORMULATIONS
 from svmqp.cli.problems import problem_from
-from svmqp.errors import ConvergenceWarning, InputError
+from svmqp.errors import InputError
 from svmqp.files.saved import save_with_reading
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
@@ -55,10 +54,8 @@ def run(options: Namespace) -> int:
                 "A repaired kernel has no values for new points, so --save is of no use."
             )
     problem, data = problem_from(options)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", ConvergenceWarning)
+    with output.warnings_as_notes():
         result, certificate = _result(options, problem)
-    output.tell(*(warning.message for warning in caught))
     if options.save:
         save_with_reading(result.solution, options.save, data._reading)
     code = output.report(result, options)

@@ -10,6 +10,7 @@ from svmqp.arithmetic.inputs import dense, to_floats
 from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError
 from svmqp.kernels.base import Precomputed
+from svmqp.plots.axes import BLUE, RED, axes_or_new, label
 from svmqp.problems.classification import Binary
 from svmqp.problems.problem import Problem
 from svmqp.problems.regression import Regression
@@ -18,7 +19,7 @@ from svmqp.studies.verify import verify
 from svmqp.verification.categories import Support
 from svmqp.verification.certificate import Certificate
 
-_CLASS_STYLES = (("s", "#0072B2"), ("o", "#D55E00"))
+_CLASS_STYLES = (("s", BLUE), ("o", RED))
 _SUPPORT_NAMES = {Support.NONE: "α = 0", Support.FREE: "free", Support.BOUND: "α = C"}
 _LINES: Any = (("boundary", [0], "solid"), ("margins", [-1, 1], "dashed"))
 _GRID = 200
@@ -26,11 +27,7 @@ _GRID = 200
 
 def _prepare(what: Solution | Certificate, ax: Axes | None) -> tuple[Certificate, Axes]:
     certificate = what if isinstance(what, Certificate) else verify(what)
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.figure(figsize=(8, 5), layout="constrained").add_subplot()
-    return certificate, ax
+    return certificate, axes_or_new(ax)
 
 
 def _groups(problem: Problem) -> list[tuple[Array, str, tuple[str, str]]]:
@@ -38,12 +35,12 @@ def _groups(problem: Problem) -> list[tuple[Array, str, tuple[str, str]]]:
     if not isinstance(problem, Binary):
         return [(np.ones(problem.n_samples, dtype=bool), "", _CLASS_STYLES[0])]
     sides = zip((-1, 1), problem.classes, _CLASS_STYLES, strict=True)
-    return [(problem.y == sign, f"class {label}, ", style) for sign, label, style in sides]
+    return [(problem.y == sign, f"class {name}, ", style) for sign, name, style in sides]
 
 
 def _scatter(ax: Axes, certificate: Certificate, across: Array, up: Array) -> list[Any]:
     problem, handles = certificate.solution.problem, []
-    for members, label, (marker, colour) in _groups(problem):
+    for members, prefix, (marker, colour) in _groups(problem):
         looks: dict[Support, dict[str, Any]] = {
             Support.NONE: {"s": 16, "facecolors": "none", "edgecolors": colour, "linewidths": 0.7},
             Support.BOUND: {"s": 22, "facecolors": colour, "edgecolors": "none"},
@@ -52,7 +49,7 @@ def _scatter(ax: Axes, certificate: Certificate, across: Array, up: Array) -> li
         for kind, look in looks.items():
             rows = members & (certificate.support == kind)
             if rows.any():
-                name = f"{label}{_SUPPORT_NAMES[kind]} ({rows.sum()})"
+                name = f"{prefix}{_SUPPORT_NAMES[kind]} ({rows.sum()})"
                 handles.append(
                     ax.scatter(across[rows], up[rows], marker=marker, label=name, zorder=3, **look)
                 )
@@ -62,15 +59,9 @@ def _scatter(ax: Axes, certificate: Certificate, across: Array, up: Array) -> li
 def _complete(
     ax: Axes, certificate: Certificate, handles: list[Any], names: tuple[str, ...]
 ) -> Axes:
-    """Labels come from users' files, so none of this text is parsed as mathematics."""
     title = f"{certificate.verdict.replace('_', ' ')}, gap {certificate.gap:.1e}"
-    ax.set_title(title + (", w = 0: no hyperplane" if certificate.w_is_zero else ""))
-    ax.set_xlabel(names[0], parse_math=False)
-    ax.set_ylabel(names[1], parse_math=False)
-    legend = ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    return ax
+    title += ", w = 0: no hyperplane" * certificate.w_is_zero
+    return label(ax, names[0], names[1], title, handles)
 
 
 def has_plane(problem: Problem) -> bool:

@@ -10,21 +10,19 @@ _SECONDS_BEFORE_BAR = 1.5
 
 
 class _Bar:
-    """Shows how many of the digits asked for the gap has reached. It opens on first need."""
+    """It opens on first need."""
 
-    def __init__(self, tol: float) -> None:
-        self._digits = -math.log10(tol)
+    def __init__(self) -> None:
         self._tqdm: Any = None
 
-    def show(self, text: str, gap: float) -> None:
+    def show(self, text: str, share: float) -> None:
         if self._tqdm is None:
             from tqdm import tqdm
 
             layout = "{percentage:3.0f}%|{bar:20}| {elapsed} {desc}"
             self._tqdm = tqdm(total=100, leave=False, miniters=0, bar_format=layout, desc=text)
-        reached = -math.log10(gap) if 0 < gap < 1 else 0
         self._tqdm.set_description_str(text, refresh=False)
-        self._tqdm.update(min(100, int(100 * reached / self._digits)) - self._tqdm.n)
+        self._tqdm.update(min(100, int(100 * share)) - self._tqdm.n)
 
     def close(self) -> None:
         if self._tqdm is not None:
@@ -45,8 +43,9 @@ class Clock:
             progress = "ipykernel" in sys.modules or (
                 sys.stderr is not None and sys.stderr.isatty()
             )
-        self._bar = _Bar(tol) if progress else None
-        self._gap = 1.0
+        self._bar = _Bar() if progress else None
+        self._digits, self._gap = -math.log10(tol), 1.0
+        self._report: tuple[str, float] | None = None
         self.label = ""
 
     @property
@@ -58,8 +57,14 @@ class Clock:
         self._gap = self._gap if gap is None else gap
         now = time.monotonic()
         if self._bar and now >= self._bar_from:
-            self._bar.show(f"gap {self._gap:.1e}, {self.label}", self._gap)
+            # For a solve, the bar shows how many of the digits asked for the gap has reached.
+            share = -math.log10(self._gap) / self._digits if 0 < self._gap < 1 else 0
+            self._bar.show(*self._report or (f"gap {self._gap:.1e}, {self.label}", share))
         return now >= self._deadline
+
+    def report(self, share: float, text: str) -> None:
+        """Progress that is not a gap, for the bar to show from now on."""
+        self._report = text, share
 
     def within(self, seconds: float) -> "Clock":
         """A clock for a side task, which gets these seconds at most."""

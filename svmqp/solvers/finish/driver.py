@@ -54,7 +54,7 @@ def _cleared(solution: Solution, extra: float) -> Solution | None:
     )._with_best_intercept()
 
 
-def _candidates(solution: Solution, tol: float, clock: Clock) -> list[Assessment]:
+def candidates(solution: Solution, tol: float, clock: Clock) -> list[Assessment]:
     """Assess the answer, and ever dearer variants of it until one passes."""
     found: list[Assessment] = []
     for sharpen, extra in ((False, 0), (False, 1.5), (True, 0), (True, 2), (True, 8)):
@@ -83,7 +83,7 @@ def _by_newton(start: Solution, tol: float, clock: Clock) -> Finished:
         method = NewtonSteps(start.problem, start)
         is_done = method.run(1e-26, _MOST_NEWTON_STEPS, clock)
     return Finished(
-        min(_candidates(method.solution(), tol, clock), key=ranking), method.steps, is_done
+        min(candidates(method.solution(), tol, clock), key=ranking), method.steps, is_done
     )
 
 
@@ -111,7 +111,7 @@ def finish(attempt: Attempt, tol: float, clock: Clock) -> Finished:
             if not (is_done or descent.steps) or not descent.is_finite:
                 break
             solution = descent.solution()
-            found += _candidates(solution, tol, clock)
+            found += candidates(solution, tol, clock)
             if found[-1].verdict is Verdict.OPTIMAL or not is_done or clock.tick():
                 break
             descent.adopt_scores(solution)

@@ -1,0 +1,1 @@
+"""The solution for every C, followed from one breakpoint to the next."""
