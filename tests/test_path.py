@@ -16,7 +16,6 @@ from sklearn.svm import SVC
 
 import svmqp
 from svmqp.cli.main import main
-from svmqp.plots import paths
 
 TRIALS = int(os.environ.get("SVMQP_TRIALS", "40"))
 
@@ -252,13 +251,15 @@ def test_other_problems_are_refused(three_points):
 
 def test_the_pictures_show_the_hand_solved_path(three_points):
     path, axes = svmqp.path(three_points), Figure().subplots(4)
-    C, widths = paths.path_margin(path, ax=axes[0]).lines[0].get_data()
+    C, widths = svmqp.plots.path_margin(path, ax=axes[0]).lines[0].get_data()
     assert widths == pytest.approx(2 / (8**0.5 * np.minimum(C, 0.25)))
-    (line,) = paths.path_alpha(path, ax=axes[1]).collections[0].get_segments()
+    (line,) = svmqp.plots.path_alpha(path, ax=axes[1]).collections[0].get_segments()
     assert line[:, 1] == pytest.approx(np.minimum(1, 0.25 / line[:, 0]))
-    steps = paths.path_counts(path, ax=axes[2]).lines
+    steps = svmqp.plots.path_counts(path, ax=axes[2]).lines
     assert [list(step.get_ydata()) for step in steps] == [[1, 1, 1], [0, 2, 2], [2, 0, 0]]
-    errors = paths.path_error(path, [[9, 9], [9, 9]], [1, -1], ax=axes[3]).lines[0].get_ydata()
+    errors = (
+        svmqp.plots.path_error(path, [[9, 9], [9, 9]], [1, -1], ax=axes[3]).lines[0].get_ydata()
+    )
     assert errors[-1] == 0.5
 
 

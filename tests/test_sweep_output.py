@@ -77,7 +77,7 @@ def new_axes():
 
 
 def test_the_profile_counts_only_certified_cells(frame):
-    first, second = performance_profile(frame, new_axes()).lines
+    first, second = performance_profile(frame, ax=new_axes()).lines
     assert first.get_xydata()[:-1].tolist() == [[1, 1 / 4], [4, 2 / 4]]
     assert second.get_xydata()[:-1].tolist() == [[1, 2 / 4], [2, 3 / 4]]
     assert (first.get_ydata()[-1], second.get_ydata()[-1]) == (2 / 4, 3 / 4)
@@ -86,7 +86,7 @@ def test_the_profile_counts_only_certified_cells(frame):
 
 
 def test_accuracy_is_the_mean_over_whole_sets_of_folds(frame):
-    lines = accuracy_against_time(frame, new_axes()).lines
+    lines = accuracy_against_time(frame, ax=new_axes()).lines
     points = [line.get_xydata().tolist() for line in lines]
     assert points == [[[4.5, 0.75]], [], [[2, 0.5]], [[6, 0.75]]]
     assert lines[3].get_markerfacecolor() == "none"

@@ -1,29 +1,18 @@
 """The commands `compare`, `solve` and `losses`."""
 
 from argparse import Namespace
-from collections.abc import Callable
 from typing import Any
 
 from svmqp.cli import output
-from svmqp.cli.arguments import FORMULATIONS
 from svmqp.cli.problems import problem_from
 from svmqp.errors import InputError
 from svmqp.files.saved import save_with_reading
-from svmqp.formulations.base import Formulation
-from svmqp.formulations.dual import Dual
-from svmqp.formulations.hard_margin import HardMargin
-from svmqp.formulations.loss_form import HingeLoss, LossForm
-from svmqp.formulations.soft_margin import SoftMargin
-from svmqp.problems.problem import Problem
+from svmqp.formulations.names import BY_NAME
 from svmqp.solvers.routes import solve
 from svmqp.studies.compare import compare
 from svmqp.studies.losses import compare_losses
 from svmqp.studies.verify import verify
 from svmqp.verification.certificate import Certificate
-
-_FORMULATIONS: dict[str, Callable[[Problem], Formulation]] = dict(
-    zip(FORMULATIONS, (HardMargin, SoftMargin, HingeLoss, LossForm, Dual), strict=True)
-)
 
 
 def _result(options: Namespace, problem: Any) -> tuple[Any, Certificate | None]:
@@ -38,7 +27,7 @@ def _result(options: Namespace, problem: Any) -> tuple[Any, Certificate | None]:
     if options.command == "compare":
         comparison = compare(problem, solvers=options.solver, **settings)
         return comparison, comparison.reference.certificate if comparison.reference else None
-    what = _FORMULATIONS[options.formulation](problem) if options.formulation else problem
+    what = BY_NAME[options.formulation](problem) if options.formulation else problem
     solution = solve(what, solver=options.solver, **settings)
     certificate = verify(solution, tol=options.tol, time_limit=options.time_limit)
     return certificate, certificate

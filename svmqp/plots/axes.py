@@ -1,12 +1,20 @@
 """What every picture shares: its axes, its colours, and a legend that covers no data."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
 
 # Okabe and Ito's colours. A shape or a dash always goes with them, so that grey loses nothing.
-BLUE, RED, GREEN = "#0072B2", "#D55E00", "#009E73"
+# The three lengths share no factor, so their combinations are slow to repeat.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
+MARKERS = "so^DvP<X>*h"
+DASHES = ("solid", "dashed", "dashdot", "dotted")
+BLUE, RED, GREEN = COLOURS[:3]
+# Labels may come from users' files, so they are never parsed as mathematics.
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_LEGEND_ROWS = 20
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -17,14 +25,18 @@ def axes_or_new(ax: Axes | None) -> Axes:
     return pyplot.figure(figsize=(8, 5), layout="constrained").add_subplot()
 
 
-def label(ax: Axes, across: str, up: str, title: str = "", handles: Sequence[Any] = ()) -> Axes:
-    """Labels may come from users' files, so none of this text is parsed as mathematics."""
-    ax.set_title(title, parse_math=False)
-    ax.set_xlabel(across, parse_math=False)
-    ax.set_ylabel(up, parse_math=False)
-    if handles:
-        legend = ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1.01, 1))
-        legend.set_frame_on(False)
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+def add_legend(ax: Axes, handles: Sequence[Any]) -> Axes:
+    """The labels are set afterwards: matplotlib drops those that start with an underscore."""
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
+    columns = math.ceil(len(handles) / _LEGEND_ROWS)
+    legend = ax.legend(handles, ["label"] * len(handles), ncols=columns, handlelength=2.5, **place)
+    for text, handle in zip(legend.get_texts(), handles, strict=True):
+        text.set(text=handle.get_label(), **AS_TEXT)
     return ax
+
+
+def label(ax: Axes, across: str, up: str, title: str = "", handles: Sequence[Any] = ()) -> Axes:
+    ax.set_title(title, **AS_TEXT)
+    ax.set_xlabel(across, **AS_TEXT)
+    ax.set_ylabel(up, **AS_TEXT)
+    return add_legend(ax, handles) if handles else ax

@@ -9,17 +9,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
 
 from svmqp.errors import InputError
+from svmqp.plots.axes import COLOURS, DASHES, MARKERS, add_legend, axes_or_new
 from svmqp.studies.sweeps.columns import INSTANCE, METHOD
 from svmqp.verification.assessment import Verdict
 
 if TYPE_CHECKING:
     import pandas
 
-# Okabe and Ito's colours. The three lengths share no factor, so combinations are slow to repeat.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
-_MARKERS = "os^DvP<X>*h"
-_DASHES = ("solid", "dashed", "dashdot", "dotted")
-_LEGEND_ROWS = 20
 _LEAST_GAP = 1e-16
 _MEASURES = {
     "test_accuracy": "accuracy on held-out rows",
@@ -57,39 +53,20 @@ def _series(
             for name, value in zip(varying, values, strict=True)
         ]
         look = {
-            "color": _COLOURS[place % len(_COLOURS)],
-            "marker": _MARKERS[place % len(_MARKERS)],
-            "linestyle": _DASHES[place % len(_DASHES)],
+            "color": COLOURS[place % len(COLOURS)],
+            "marker": MARKERS[place % len(MARKERS)],
+            "linestyle": DASHES[place % len(DASHES)],
         }
         yield ", ".join(words), look, rows
 
 
 def _axes(ax: Axes | None) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.figure(figsize=(9, 5), layout="constrained").add_subplot()
+    ax = axes_or_new(ax)
     ax.grid(color="0.92")
     return ax
 
 
-def _add_legend(ax: Axes, handles: list[Line2D]) -> Axes:
-    """The labels are set afterwards: matplotlib drops those that start with an underscore."""
-    legend = ax.legend(
-        handles,
-        ["label"] * len(handles),
-        loc="upper left",
-        bbox_to_anchor=(1.01, 1),
-        frameon=False,
-        handlelength=3,
-        ncols=-(-len(handles) // _LEGEND_ROWS),
-    )
-    for text, handle in zip(legend.get_texts(), handles, strict=True):
-        text.set(text=handle.get_label(), parse_math=False, usetex=False)
-    return ax
-
-
-def performance_profile(frame: "pandas.DataFrame", ax: Axes | None = None) -> Axes:
+def performance_profile(frame: "pandas.DataFrame", *, ax: Axes | None = None) -> Axes:
     """The share of problems that each method solves within τ times the fastest (Dolan and Moré).
 
     A method is a formulation with a solver. A problem is a data set with its parameters and fold.
@@ -117,11 +94,11 @@ def performance_profile(frame: "pandas.DataFrame", ax: Axes | None = None) -> Ax
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     ax.set(xlim=(1, right), ylim=(-0.02, 1.02))
     ax.set(xlabel="τ: time over the fastest method's", ylabel="share certified within τ")
-    return _add_legend(ax, handles)
+    return add_legend(ax, handles)
 
 
 def accuracy_against_time(
-    frame: "pandas.DataFrame", ax: Axes | None = None, *, measure: str | None = None
+    frame: "pandas.DataFrame", *, ax: Axes | None = None, measure: str | None = None
 ) -> Axes:
     """A point for each setting, as the mean over its folds. It is hollow unless all are certified.
 
@@ -156,4 +133,4 @@ def accuracy_against_time(
         handles.append(Line2D([], [], linestyle="none", label="hollow: not certified", **hollow))
     ax.set(xscale="log", yscale="log" if measure == "gap" else "linear", xlabel="seconds to solve")
     ax.set_ylabel(_MEASURES.get(measure, measure), parse_math=False)
-    return _add_legend(ax, handles)
+    return add_legend(ax, handles)

@@ -57,9 +57,9 @@ def _solve(cell: Cell, source: Source, start_text: str | None) -> _Solved:
     what = cell.formulate(problem)
     seconds = time.perf_counter() - started
     settings: dict[str, Any] = {"tol": cell.tol, "time_limit": cell.options.time_limit}
-    if isinstance(what, Problem | Formulation):
-        start = unpacked(start_text, problem_of(what)) if start_text else None
-        settings |= {"refine": cell.options.refine, "start": start, "progress": False}
+    if start_text and isinstance(what, Problem | Formulation):
+        start = unpacked(start_text, problem_of(what))
+    settings |= {"refine": cell.options.refine, "start": start, "progress": False}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
         started = time.perf_counter()

@@ -4,10 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from svmqp.errors import InputError
-from svmqp.formulations.dual import Dual
-from svmqp.formulations.hard_margin import HardMargin
-from svmqp.formulations.loss_form import HingeLoss, LossForm
-from svmqp.formulations.soft_margin import SoftMargin
+from svmqp.formulations.names import BY_NAME
 from svmqp.problems.losses import chosen
 from svmqp.problems.problem import Problem
 from svmqp.solvers.routes import checked_solver
@@ -21,14 +18,7 @@ def _left_to_solve(problem: Problem) -> Problem:
     return problem
 
 
-_FORMULATIONS: dict[str, Formulate] = {
-    "auto": _left_to_solve,
-    "hard-margin": HardMargin,
-    "soft-margin": SoftMargin,
-    "hinge-loss": HingeLoss,
-    "loss-form": LossForm,
-    "dual": Dual,
-}
+_FORMULATIONS: dict[str, Formulate] = {"auto": _left_to_solve, **BY_NAME}
 
 
 def _formulate(item: Any) -> Formulate:
