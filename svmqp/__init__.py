@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from svmqp.files.dataset import Dataset
     from svmqp.files.loading import load_data, load_train_test
     from svmqp.files.saved import load_solution, save_solution
+    from svmqp.formulations.custom.model import Custom
     from svmqp.formulations.dual import Dual
     from svmqp.formulations.hard_margin import HardMargin
     from svmqp.formulations.loss_form import HingeLoss, LossForm
@@ -37,11 +38,13 @@ if TYPE_CHECKING:
     from svmqp.solvers.routes import solve
     from svmqp.studies.compare import compare
     from svmqp.studies.comparison import Comparison
+    from svmqp.studies.custom.duals import check_dual
     from svmqp.studies.generalisation import leave_one_out_bounds
     from svmqp.studies.losses import compare_losses
     from svmqp.studies.path import path
     from svmqp.studies.reductions import one_vs_one, one_vs_rest
     from svmqp.studies.solution_path import SolutionPath
+    from svmqp.studies.sweeps.export import export_csv
     from svmqp.studies.sweeps.sweep import sweep
     from svmqp.studies.verify import verify
     from svmqp.verification.assessment import Verdict
@@ -56,6 +59,7 @@ _HOMES = {
     "files.dataset": ("Dataset",),
     "files.loading": ("load_data", "load_train_test"),
     "files.saved": ("load_solution", "save_solution"),
+    "formulations.custom.model": ("Custom",),
     "formulations.dual": ("Dual",),
     "formulations.hard_margin": ("HardMargin",),
     "formulations.loss_form": ("HingeLoss", "LossForm"),
@@ -77,11 +81,13 @@ _HOMES = {
     "solvers.routes": ("solve",),
     "studies.compare": ("compare",),
     "studies.comparison": ("Comparison",),
+    "studies.custom.duals": ("check_dual",),
     "studies.generalisation": ("leave_one_out_bounds",),
     "studies.losses": ("compare_losses",),
     "studies.path": ("path",),
     "studies.reductions": ("one_vs_one", "one_vs_rest"),
     "studies.solution_path": ("SolutionPath",),
+    "studies.sweeps.export": ("export_csv",),
     "studies.sweeps.sweep": ("sweep",),
     "studies.verify": ("verify",),
     "verification.assessment": ("Verdict",),
@@ -99,6 +105,7 @@ __all__ = [
     "Classification",
     "Comparison",
     "ConvergenceWarning",
+    "Custom",
     "Dataset",
     "Dual",
     "HardMargin",
@@ -125,9 +132,11 @@ __all__ = [
     "Verdict",
     "WeisfeilerLehman",
     "audit",
+    "check_dual",
     "check_mercer",
     "compare",
     "compare_losses",
+    "export_csv",
     "export_libsvm",
     "leave_one_out_bounds",
     "load_data",

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,14 @@ if TYPE_CHECKING:
 # With the copies and the factorisation that a solver makes, an entry costs about 80 bytes.
 MOST_ENTRIES = 25_000_000
 _BYTES_PER_ENTRY = 80
+
+
+class Parts(NamedTuple):
+    """A formulation in cvxpy, by name. The terms add up to the objective on a solution's scale."""
+
+    terms: dict[str, Any]
+    constraints: dict[str, Any]
+    expressions: dict[str, Any]
 
 
 class Formulation(ABC):
@@ -63,6 +71,9 @@ class Formulation(ABC):
     @abstractmethod
     def to_qp(self) -> QP:
         """The textbook problem as matrices."""
+
+    @abstractmethod
+    def _cvxpy_parts(self) -> Parts: ...
 
     @abstractmethod
     def to_cvxpy(self) -> "cvxpy.Problem":

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.arithmetic.types import Array, Matrix
-from svmqp.formulations.base import Formulation, solved_value
+from svmqp.formulations.base import Formulation, Parts, solved_value
 from svmqp.formulations.notation import Notation
 from svmqp.formulations.qp import QP, named_slices
 from svmqp.problems.classification import NuClassification
@@ -117,7 +117,7 @@ class Dual(Formulation):
             reward -= cp.sum_squares(cp.multiply(np.sqrt(ridge), alpha)) / 2
         return reward
 
-    def to_cvxpy(self) -> "cvxpy.Problem":
+    def _cvxpy_parts(self) -> Parts:
         import cvxpy as cp
 
         self._check_size()
@@ -133,16 +133,22 @@ class Dual(Formulation):
         else:
             # The kernel has been checked already. cvxpy's own test fails on rounding alone.
             norm_squared = cp.quad_form(alpha, cp.psd_wrap(self._signed_gram()))
-        constraints = [sums == 0] * (problem.intercept is Intercept.FREE)
+        constraints = {"balance": sums == 0} if problem.intercept is Intercept.FREE else {}
         if isinstance(problem, NuClassification):
-            constraints.append(cp.sum(alpha) == problem.nu)
+            constraints["nu"] = cp.sum(alpha) == problem.nu
         if problem._shares_slack:
-            constraints.append(layout.sharing.T @ alpha <= problem.costs)
-        for sign, bound in zip((-1, 1), self._box(), strict=True):
+            constraints["shared"] = layout.sharing.T @ alpha <= problem.costs
+        for name, bound in zip(("lower", "upper"), self._box(), strict=True):
             if len(rows := np.flatnonzero(np.isfinite(bound))):
                 some = alpha if len(rows) == len(bound) else alpha[rows]
-                constraints.append(some <= bound[rows] if sign > 0 else some >= 0)
-        return cp.Problem(cp.Maximize(self._cvxpy_reward(alpha) - norm_squared / 2), constraints)
+                constraints[name] = some <= bound[rows] if name == "upper" else some >= 0
+        return Parts({"objective": self._cvxpy_reward(alpha) - norm_squared / 2}, constraints, {})
+
+    def to_cvxpy(self) -> "cvxpy.Problem":
+        import cvxpy as cp
+
+        terms, constraints, _ = self._cvxpy_parts()
+        return cp.Problem(cp.Maximize(terms["objective"]), list(constraints.values()))
 
     def from_cvxpy(self, solved: "cvxpy.Problem") -> Solution:
         alpha = self._layout.unpack(solved_value(solved, "alpha"))

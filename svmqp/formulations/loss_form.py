@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from svmqp.errors import InputError
+from svmqp.formulations.base import Parts
 from svmqp.formulations.notation import SUM, Notation
 from svmqp.formulations.primal import Primal
 from svmqp.problems.classification import NuClassification
@@ -36,17 +37,17 @@ class LossForm(Primal):
         problem = self.problem
         return 1.0 if isinstance(problem, NuClassification) else 1 / (problem.n_samples * problem.C)
 
-    def to_cvxpy(self) -> "cvxpy.Problem":
+    def _cvxpy_parts(self) -> Parts:
         import cvxpy as cp
 
-        problem, (margins, needed, penalty) = self.problem, self._cvxpy_model()
-        xi = needed - margins
+        problem, model = self.problem, self._cvxpy_model()
+        xi = model.needed - model.margins
         if problem._shares_slack:
             xi = cp.max(cp.reshape(xi, (problem.n_samples, -1), order="C"), axis=1)
         if problem._loss.is_quadratic and not problem._loss.is_two_sided:
             xi = cp.pos(xi)
-        weights = self._scale * self._layout.pack_slacks(problem._slack_costs())
-        return cp.Problem(cp.Minimize(self._cvxpy_loss(weights, xi) + self._scale * penalty))
+        costs = self._layout.pack_slacks(problem._slack_costs())
+        return model.parts(self._cvxpy_loss(costs, xi), {})
 
     def from_cvxpy(self, solved: "cvxpy.Problem") -> Solution:
         """With no constraints there are no multipliers, so α is derived from (w, b)."""

@@ -1,17 +1,20 @@
 """What the primal formulations share: explicit features, margins, and the way back to w."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from svmqp.arithmetic.types import Array, Matrix
-from svmqp.formulations.base import Formulation, solved_value
+from svmqp.formulations.base import Formulation, Parts, solved_value
 from svmqp.formulations.qp import QP, named_slices
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.problem import Intercept
 from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
+
+if TYPE_CHECKING:
+    import cvxpy
 
 
 class Model(NamedTuple):
@@ -20,6 +23,11 @@ class Model(NamedTuple):
     margins: Any
     needed: Any
     penalty: Any
+    scores: Any  # f(x) for each row
+
+    def parts(self, loss: Any, constraints: dict[str, Any]) -> Parts:
+        terms = {"penalty": self.penalty} | ({} if loss is None else {"loss": loss})
+        return Parts(terms, constraints, {"margins": self.margins, "scores": self.scores})
 
 
 class Primal(Formulation):
@@ -130,17 +138,22 @@ class Primal(Formulation):
             if problem.intercept is Intercept.PENALISED:
                 penalty += cp.sum_squares(b / problem.intercept_scaling) / 2
         if outputs:
-            return Model(
-                values[layout.rows, problem.y[layout.rows]] - values[layout.index], 1, penalty
-            )
+            own = values[layout.rows, problem.y[layout.rows]]
+            return Model(own - values[layout.index], 1, penalty, values)
         if isinstance(problem, Regression):
-            return Model(
-                cp.hstack([values - problem.y, problem.y - values]), -problem.epsilon, penalty
-            )
+            sides = cp.hstack([values - problem.y, problem.y - values])
+            return Model(sides, -problem.epsilon, penalty, values)
         if isinstance(problem, NuClassification):
             rho = cp.Variable(name="rho")
-            return Model(cp.multiply(problem.y, values), rho, penalty - problem.nu * rho)
-        return Model(cp.multiply(problem.y, values), 1, penalty)
+            return Model(cp.multiply(problem.y, values), rho, penalty - problem.nu * rho, values)
+        return Model(cp.multiply(problem.y, values), 1, penalty, values)
+
+    def to_cvxpy(self) -> "cvxpy.Problem":
+        import cvxpy as cp
+
+        terms, constraints, _ = self._cvxpy_parts()
+        scaled = [term if self._scale == 1 else self._scale * term for term in terms.values()]
+        return cp.Problem(cp.Minimize(sum(scaled[1:], scaled[0])), list(constraints.values()))
 
     def _cvxpy_loss(self, weights: Array, xi: Any) -> Any:
         """Σ weight·loss(ξ), for ξ that the hinges have already kept from going negative."""

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from svmqp.formulations.base import Parts
 from svmqp.formulations.notation import Notation
 from svmqp.formulations.primal import Primal
 from svmqp.problems.solution import Solution
@@ -20,20 +21,21 @@ class SoftMargin(Primal):
 
     name = "soft margin"
 
-    def to_cvxpy(self) -> "cvxpy.Problem":
+    def _cvxpy_parts(self) -> Parts:
         import cvxpy as cp
 
         problem, layout, loss = self.problem, self._layout, self.problem._loss
-        margins, needed, penalty = self._cvxpy_model()
+        model = self._cvxpy_model()
+        margins, needed = model.margins, model.needed
         if problem.is_hard_margin:
             counted = margins if problem.weights.all() else margins[problem.counted]
-            return cp.Problem(cp.Minimize(penalty), [counted >= 1])
+            return model.parts(None, {"margin": counted >= 1})
         xi = cp.Variable(layout.slacks, name="xi")
         eased = needed - (xi[layout.rows] if problem._shares_slack else xi)
-        constraints = [eased == margins if loss.is_two_sided else margins >= eased]
-        constraints += [] if loss.is_smooth else [xi >= 0]
-        objective = penalty + self._cvxpy_loss(layout.pack_slacks(problem._slack_costs()), xi)
-        return cp.Problem(cp.Minimize(objective), constraints)
+        constraints = {"margin": eased == margins if loss.is_two_sided else margins >= eased}
+        constraints |= {} if loss.is_smooth else {"slack": xi >= 0}
+        costs = layout.pack_slacks(problem._slack_costs())
+        return model.parts(self._cvxpy_loss(costs, xi), constraints)
 
     def from_cvxpy(self, solved: "cvxpy.Problem") -> Solution:
         problem, parts = self.problem, self._solved_parts(solved, "w", "b", "rho", "xi")

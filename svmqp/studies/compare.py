@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from svmqp.solvers.routes import (
     checked_solver,
     checked_time_limit,
     checked_tolerance,
+    is_custom,
     is_tall,
     route,
 )
@@ -30,6 +31,10 @@ from svmqp.studies.comparison import Agreement, Comparison, HardMarginRelation, 
 from svmqp.studies.verify import certificate_of
 from svmqp.tables import number
 from svmqp.verification.assessment import Verdict, assess
+
+if TYPE_CHECKING:
+    from svmqp.formulations.custom.model import Custom
+    from svmqp.studies.custom.compare import CustomComparison
 
 _NOT_SEPARABLE, _TOO_LARGE = "not_separable", "too_large"
 _SOLVE_TOL = 1e-9
@@ -160,35 +165,45 @@ def _conclude(rows: Sequence[Row], reference: Row | None, tol: float) -> tuple[A
     return Agreement.AGREE, summary
 
 
-def compare(
-    problem: Problem,
+@overload
+def compare(problem: Problem, **options: Any) -> Comparison: ...
+@overload
+def compare(problem: "Custom", **options: Any) -> "CustomComparison": ...
+def compare(  # type: ignore[misc]
+    problem: Any,
     *,
     solvers: Sequence[str] | None = None,
     tol: float = 1e-6,
     refine: bool = True,
     time_limit: float | None = 30.0,
     progress: bool | None = None,
-) -> Comparison:
+) -> Any:
     """Solve every formulation with every solver that takes it, and verify each answer.
 
     Each solver is first asked to reach `tol` alone. The finish follows, unless `refine` is False.
     Rows agree when each is certified within `tol`, so two valid optima never disagree.
+
+    A `Custom` model is set beside the standard problem that it started from, and its own dual.
 
     Args:
         solvers: names as for `solve`. By default "osqp" (for the logistic loss, Clarabel) and the
             bundled solvers that suit the problem.
         time_limit: seconds for each row. A row that runs out says so, and the others still run.
     """
-    if not isinstance(problem, Problem):
+    if not (isinstance(problem, Problem) or is_custom(problem)):
         raise InputError(
             f"compare needs a problem such as Classification, not {type(problem).__name__}."
         )
     tol, seconds = checked_tolerance(tol), checked_time_limit(time_limit)
     if solvers is None:
-        solvers = _default_solvers(problem)
+        solvers = _default_solvers(problem) if isinstance(problem, Problem) else "auto"
     names = list(map(checked_solver, [solvers] if isinstance(solvers, str) else solvers))
     if not names:
         raise InputError("solvers is empty. Name at least one.")
+    if not isinstance(problem, Problem):
+        from svmqp.studies.custom.compare import compare_custom
+
+        return compare_custom(problem, names, tol, refine, lambda: Clock(seconds, tol, progress))
     rows = []
     for formulation, solver in _plan(problem, names):
         with Clock(seconds, tol, progress) as clock:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, Any, overload
 
 from svmqp.errors import InputError
 from svmqp.problems.problem import Problem
@@ -14,6 +15,10 @@ from svmqp.solvers.routes import checked_time_limit, checked_tolerance, route
 from svmqp.solvers.runs import Outcome, Request
 from svmqp.verification.assessment import Assessment, Verdict, assess
 from svmqp.verification.certificate import Certificate, certify
+
+if TYPE_CHECKING:
+    from svmqp.formulations.custom.answer import CustomSolution
+    from svmqp.studies.custom.certificate import CustomCertificate
 
 # Ties cannot be seen in floats, so up to this size uniqueness is settled by an exact solve.
 _MOST_ROWS_FOR_EXACT_UNIQUENESS = 100
@@ -59,14 +64,33 @@ def certificate_of(assessment: Assessment) -> Certificate:
     return replace(certificate, _uniqueness=settle)
 
 
-def verify(
-    solution: Solution, *, tol: float = 1e-6, time_limit: float | None = None
-) -> Certificate:
+def _verify_custom(solution: object, tol: float, seconds: float | None) -> "CustomCertificate":
+    from svmqp.formulations.custom.answer import CustomSolution
+    from svmqp.studies.custom.verify import verify_custom
+
+    if not isinstance(solution, CustomSolution):
+        raise InputError(
+            f"verify needs a Solution, not {type(solution).__name__}. Wrap an answer from "
+            "elsewhere as Solution(problem, alpha=...) or Solution(problem, w=..., b=...), or "
+            "for a custom model as model.answer(w=..., b=...)."
+        )
+    with Clock(seconds, tol, None) as clock:
+        return verify_custom(solution, tol, witness_tolerance(tol), clock)
+
+
+@overload
+def verify(solution: Solution, **options: Any) -> Certificate: ...
+@overload
+def verify(solution: "CustomSolution", **options: Any) -> "CustomCertificate": ...
+def verify(  # type: ignore[misc]
+    solution: Any, *, tol: float = 1e-6, time_limit: float | None = None
+) -> Any:
     """Check an answer from the data alone, whoever produced it.
 
     The verdict is "optimal" if each half supplied is feasible and shown to be within `tol`
     (relative) of the optimum, "not_optimal" if one is shown not to be, and otherwise "undecided".
-    An exact answer gets no tolerance.
+    An exact answer gets no tolerance. An answer to a `Custom` model gets a weaker certificate,
+    which states its limits.
 
     Where the answer does not settle the question, the problem is solved for a witness, for at most
     `time_limit` seconds. The witness is not trusted either: only its checked bounds are used.
@@ -74,14 +98,10 @@ def verify(
     Raises:
         NotSeparableError: no hard margin exists, as an exactly checked witness shows.
     """
+    tol, seconds = checked_tolerance(tol), checked_time_limit(time_limit)
     if not isinstance(solution, Solution):
-        raise InputError(
-            f"verify needs a Solution, not {type(solution).__name__}. Wrap an answer from "
-            "elsewhere as Solution(problem, alpha=...) or Solution(problem, w=..., b=...)."
-        )
-    problem, tol = solution.problem, checked_tolerance(tol)
-    seconds = checked_time_limit(time_limit)
-    assessment = assess(solution, tol)
+        return _verify_custom(solution, tol, seconds)
+    problem, assessment = solution.problem, assess(solution, tol)
     if _needs_witness(assessment):
         outcome = solve_for_witness(problem, "exact", tol, seconds) if solution.is_exact else None
         outcome = outcome or solve_for_witness(problem, "auto", witness_tolerance(tol), seconds)

@@ -45,7 +45,7 @@ class KKT(Printable, Mapping[str, Condition]):
     """The conditions by name."""
 
     def __init__(self, conditions: Sequence[Condition]) -> None:
-        self._conditions = {condition.name: condition for condition in conditions}
+        self._conditions = {one.name: one for one in conditions}
 
     def __getitem__(self, name: str) -> Condition:
         return self._conditions[name]
@@ -102,7 +102,7 @@ def gap_shares(solution: Solution) -> Array:
     return np.add(*map(_by_row, _gap_terms(solution)))
 
 
-def _condition(
+def condition(
     name: str, formula: str, tol: float, by_row: Array, residual: float | None = None
 ) -> Condition:
     by_row = np.nan_to_num(_by_row(by_row, np.max), nan=np.inf, posinf=np.inf)
@@ -184,4 +184,4 @@ def check_kkt(solution: Solution, objective: Any, floor: float, tol: float) -> K
     if not isinstance(problem, NuClassification):
         del measures["stationarity_rho"]
     formulas = _formulas(problem)
-    return KKT([_condition(name, formulas[name], tol, *found) for name, found in measures.items()])
+    return KKT([condition(name, formulas[name], tol, *found) for name, found in measures.items()])

@@ -1,0 +1,1 @@
+"""A user's own model in cvxpy: its conic form, its answers and its dual."""

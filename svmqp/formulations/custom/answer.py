@@ -1,0 +1,148 @@
+"""An answer to a custom model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from svmqp.arithmetic.inputs import checked_array
+from svmqp.arithmetic.types import Array
+from svmqp.errors import InputError
+from svmqp.formulations.custom.expressions import evaluate
+from svmqp.formulations.custom.snapshot import Snapshot
+from svmqp.formulations.primal import Primal
+from svmqp.problems.record import SolveInfo, Status
+from svmqp.problems.solution import Solution
+from svmqp.tables import Printable, Table, number, numbers, plain
+from svmqp.verification.conic.judgement import Witness
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "; ".join(map(_shown, value))
+    return numbers(value) if np.ndim(value) else number(float(value))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CustomSolution(Printable):
+    """An answer to a `Custom` model, as that model stood when the answer was made.
+
+    Attributes:
+        values: each variable's value, by name. They are attributes too, as in `solution.w`.
+        multipliers: each constraint's, by name and in its shape. The Lagrangian adds
+            λ·(lhs − rhs) for lhs ≤ rhs and for lhs == rhs, to an objective that is minimised.
+        status: "optimal" only if `solve` recomputed the gap and it met the tolerance.
+        info: how the solve went; None for an answer from elsewhere.
+    """
+
+    _snapshot: Snapshot
+    values: Mapping[str, Array]
+    multipliers: Mapping[str, Any]
+    status: Status = Status.UNCHECKED
+    info: SolveInfo | None = None
+    _witness: Witness | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for value in (*self.values.values(), *self.multipliers.values()):
+            for array in value if isinstance(value, tuple) else [value]:
+                if isinstance(array, np.ndarray):
+                    array.flags.writeable = False
+
+    def __getattr__(self, name: str) -> Any:
+        values = vars(self).get("values", {})
+        if name not in values:
+            raise AttributeError(f"This answer has no {name!r}, only {', '.join(values)}.")
+        return values[name][()]
+
+    def value(self, expression: Any) -> Any:
+        """Any cvxpy expression in the model's variables, at this answer."""
+        if not isinstance(expression, cp.Expression):
+            raise InputError(f"value needs a cvxpy expression, not {type(expression).__name__}.")
+        names = self._snapshot.names
+        values = {key: self.values[name] for key, name in names.items() if name in self.values}
+        return evaluate(expression, values)[()]
+
+    @cached_property
+    def objective(self) -> float | None:
+        """The model's own objective, or None while some variables have no value."""
+        snapshot = self._snapshot
+        if self.values.keys() != snapshot.variables.keys():
+            return None
+        return snapshot.sense * snapshot.measure(snapshot.x_of(self.values)).value
+
+    @cached_property
+    def classifier(self) -> Solution:
+        """(w, b) as an answer to the unchanged problem, for its margins and predictions."""
+        base = self._snapshot.base
+        if not isinstance(base, Primal):
+            raise InputError("Only a model that started from a built-in primal has a classifier.")
+        names = [name for name in "wb" if name in self._snapshot.variables]
+        if missing := [name for name in names if name not in self.values]:
+            raise InputError(f"The classifier needs {missing[0]}, which this answer lacks.")
+        return base._solution({name: self.values[name] for name in names})
+
+    def decision_function(self, X: Any) -> Array:
+        """w·φ(x) + b for each row of X."""
+        return self.classifier.decision_function(X)
+
+    def predict(self, X: Any) -> Array:
+        """The label, or for regression the value, of each row of X."""
+        return self.classifier.predict(X)
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("status", "objective", "values", "multipliers", "info")
+        return {name: plain(getattr(self, name)) for name in names}
+
+    def _sections(self) -> Sequence[str | Table]:
+        rows = [["status", self.status.value], ["objective", number(self.objective)]]
+        rows += [[name, _shown(value)] for name, value in self.values.items()]
+        rows += [[f"multipliers: {k}", _shown(value)] for k, value in self.multipliers.items()]
+        if info := self.info:
+            solver = (
+                f"{info.solver}, {info.iterations} iterations, gap {info.gap_before_finish:.1e}"
+            )
+            rows.append(["solver", solver])
+            if info.finish_steps:
+                rows.append(["finish", f"{info.finish_steps} steps, gap {info.gap:.1e}"])
+        return [Table(rows), *([info.advice] if info and info.advice else [])]
+
+
+def _checked(value: Any, name: str, shape: tuple[int, ...]) -> Array:
+    return checked_array(value, name, shape, "entry of its shape").values.reshape(shape)
+
+
+def checked_answer(
+    snapshot: Snapshot, values: Mapping[str, Any], multipliers: Mapping[str, Any]
+) -> CustomSolution:
+    if not isinstance(multipliers, Mapping):
+        raise InputError('Give values by name, as in model.answer({"margin": alpha}, w=w, b=b).')
+    if not values:
+        raise InputError(f"An answer needs a value for some of {', '.join(snapshot.variables)}.")
+    for kind, given, known in (
+        ("variable", values, snapshot.variables),
+        ("constraint", multipliers, snapshot.named),
+    ):
+        for name in given.keys() - known.keys():
+            raise InputError(f"The model has no {kind} {name!r}, only {', '.join(known)}.")
+    prices: dict[str, Any] = {}
+    for name, given in multipliers.items():
+        parts, about = snapshot.named[name].parts, f"The multiplier of {name}"
+        if len(parts) == 1:
+            prices[name] = _checked(given, about, parts[0].shape)
+        elif isinstance(given, list | tuple) and len(given) == len(parts):
+            prices[name] = tuple(
+                _checked(a, about, g.shape) for a, g in zip(given, parts, strict=True)
+            )
+        else:
+            raise InputError(
+                f"{about} needs one array for each of the cone's {len(parts)} arguments."
+            )
+    shapes = {name: one.shape for name, one in snapshot.variables.items() if name in values}
+    return CustomSolution(
+        snapshot,
+        {name: _checked(values[name], name, shape) for name, shape in shapes.items()},
+        prices,
+    )

@@ -1,0 +1,148 @@
+"""Work on cvxpy's expression trees: private copies of them, their values and their convexity."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.quad_form import QuadForm
+
+from svmqp.arithmetic.inputs import dense
+from svmqp.arithmetic.types import Array
+from svmqp.errors import InputError
+from svmqp.kernels.matrices import is_semidefinite
+
+_LONGEST_TEXT = 120
+_REFUSED_ATTRIBUTES = {
+    "boolean": "makes the model non-convex",
+    "integer": "makes the model non-convex",
+    **dict.fromkeys(("complex", "imag", "hermitian"), "is not supported: use real variables"),
+    **dict.fromkeys(("diag", "sparsity"), "is not supported: use a vector of the free entries"),
+}
+
+
+class Plain(cp.Variable):
+    """A variable's stand-in. It keeps the sign for cvxpy's rules, but implies no constraint."""
+
+    def __init__(self, original: Any, name: str) -> None:
+        for attribute, why in _REFUSED_ATTRIBUTES.items():
+            if original.attributes.get(attribute):
+                raise InputError(f"The variable {name} is declared {attribute}, which {why}.")
+        self._signs = original.is_nonneg(), original.is_nonpos()
+        super().__init__(original.shape, name=name)
+
+    def is_nonneg(self) -> bool:
+        return bool(self._signs[0])
+
+    def is_nonpos(self) -> bool:
+        return bool(self._signs[1])
+
+
+def declared_constraints(variable: Any, name: str) -> dict[str, Any]:
+    """What a variable's attributes, such as nonneg=True, stand for."""
+    found = list(variable.domain)
+    if variable.ndim == 2 and variable.size > 1 and variable.is_symmetric():
+        found.append(cp.upper_tri(variable - variable.T) == 0)
+    return {f"{name}_domain" + f"_{at + 1}" * (len(found) > 1): one for at, one in enumerate(found)}
+
+
+def _copied(node: Any, change: Any) -> Any:
+    """The tree with `change` applied from the leaves up. A shared part is copied once."""
+    seen: dict[int, Any] = {}
+
+    def visit(part: Any) -> Any:
+        if id(part) not in seen:
+            args = [visit(arg) for arg in part.args]
+            is_same = all(new is old for new, old in zip(args, part.args, strict=True))
+            seen[id(part)] = change(part if is_same else part.copy(args))
+        return seen[id(part)]
+
+    return visit(node)
+
+
+def substituted(node: Any, replacements: Mapping[int, Any]) -> Any:
+    """A copy with variables replaced by id, and with each parameter at its present value."""
+
+    def change(part: Any) -> Any:
+        if isinstance(part, cp.Parameter):
+            if part.value is None:
+                raise InputError(f"The parameter {part.name()} has no value.")
+            return cp.Constant(part.value.copy() if np.ndim(part.value) else part.value)
+        return replacements.get(part.id, part) if isinstance(part, cp.Variable) else part
+
+    copy = _copied(node, change)
+    # A few of cvxpy's constructs keep variables and parameters outside their arguments.
+    for missed in [*copy.parameters(), *(v for v in copy.variables() if v.id in replacements)]:
+        raise InputError(
+            f"{missed.name()} is used in a way that cannot be checked, in {described(node)}. "
+            "Write that part with explicit variables, constraints and numbers."
+        )
+    return copy
+
+
+def evaluate(expression: Any, values: Mapping[int, Array]) -> Array:
+    """Its value, with no variable's own `value` read or written."""
+    if unknown := [one.name() for one in expression.variables() if one.id not in values]:
+        raise InputError(f"The model has no variable {unknown[0]}.")
+    constants = {key: cp.Constant(value) for key, value in values.items()}
+    with np.errstate(all="ignore"):
+        return np.asarray(dense(substituted(expression, constants).value), dtype=float)
+
+
+def described(node: Any) -> str:
+    """An expression as text, with its matrices shown by shape."""
+
+    def change(part: Any) -> Any:
+        is_large = isinstance(part, cp.Constant) and part.size > 4
+        shape = "x".join(map(str, part.shape))
+        return cp.Parameter(part.shape, name=f"<{shape}>") if is_large else part
+
+    text = " ".join(str(_copied(node, change)).split())
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}..."
+
+
+def with_checked_forms(node: Any, where: str) -> Any:
+    """Check each quadratic form's matrix ourselves.
+
+    cvxpy's own test fails on a singular Gram matrix, and `psd_wrap` skips it. A solver then calls a
+    saddle point optimal.
+    """
+
+    def change(part: Any) -> Any:
+        if not isinstance(part, QuadForm) or part.args[0].is_constant():
+            return part
+        vector, matrix = part.args[0], dense(part.args[1].value)
+        matrix = matrix / 2 + matrix.T / 2
+        for sign in (1, -1):
+            if is_semidefinite(sign * matrix):
+                return sign * cp.quad_form(vector, cp.psd_wrap(sign * matrix))
+        raise InputError(
+            f"The model is not convex: {where} holds {described(part)}, whose matrix is indefinite."
+        )
+
+    return _copied(node, change)
+
+
+def _culprit(node: Any, *, wants_convex: bool) -> tuple[Any, str]:
+    """The smallest part that has no known curvature, or else the summand with the wrong one."""
+    for arg in node.args:
+        if not arg.is_dcp():
+            return _culprit(arg, wants_convex=wants_convex)
+    if isinstance(node, cp.atoms.affine.add_expr.AddExpression):
+        for arg in node.args:
+            if not (arg.is_convex() if wants_convex else arg.is_concave()):
+                return _culprit(arg, wants_convex=wants_convex)
+    if node.is_dcp():
+        return node, "is concave" if wants_convex else "is convex"
+    return node, "has no curvature that cvxpy's rules (DCP) can tell"
+
+
+def require_curvature(expression: Any, wanted: str, where: str) -> None:
+    """`wanted` is "convex", "concave" or "affine"."""
+    for wants_convex in {"convex": [True], "concave": [False], "affine": [True, False]}[wanted]:
+        if not (expression.is_convex() if wants_convex else expression.is_concave()):
+            part, why = _culprit(expression, wants_convex=wants_convex)
+            raise InputError(
+                f"The model is not convex, or is not written so that it shows: {where} must be "
+                f"{wanted}, but its term {described(part)} {why}."
+            )

@@ -1,0 +1,1 @@
+"""OSQP and Clarabel on a custom model's conic form."""

@@ -1,0 +1,1 @@
+"""The check of a custom model, from its conic form as arrays."""

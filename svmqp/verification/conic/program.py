@@ -1,0 +1,146 @@
+"""A conic program, and the natural sizes that its checks are measured against.
+
+    minimise ½xᵀPx + qᵀx + offset   subject to   s = b − Ax in the cones.
+
+The multipliers z lie in the dual cones, and at an optimum Px + q + Aᵀz = 0 and zᵀs = 0. Every kink
+of the model, such as an absolute value, has become some linear rows or a cone.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.arithmetic.types import Array, Matrix
+from svmqp.verification.conic.cones import POLYHEDRAL, Cones, Kind
+
+_SPREADING_ROUNDS = 6
+
+
+def _medians(groups: Array, values: Array, count: int) -> Array:
+    """The median of each group's values, and 0 for a group without any."""
+    sizes, ordered = np.bincount(groups, minlength=count), values[np.lexsort((values, groups))]
+    middles = np.cumsum(sizes) - (sizes + 1) // 2
+    return np.where(sizes > 0, np.append(ordered, 0)[middles], 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Conic:
+    """P holds both triangles. P and A are CSR, with no stored zeros."""
+
+    P: Matrix
+    q: Array
+    offset: float
+    A: Matrix
+    b: Array
+    cones: tuple[Cones, ...]
+
+    @property
+    def is_quadratic(self) -> bool:
+        return all(cones.kind in POLYHEDRAL for cones in self.cones)
+
+    def rows_of(self, kind: Kind) -> Array:
+        """Whether each row is in a cone of this kind."""
+        result = np.zeros(len(self.b), dtype=bool)
+        for cones in self.cones:
+            result[cones.rows] = cones.kind is kind
+        return result
+
+    def objective(self, x: Array) -> float:
+        return float(x @ (self.P @ x) / 2 + self.q @ x + self.offset)
+
+    def inside(self, values: Array, *, is_dual: bool) -> Array:
+        result = np.empty(len(values))
+        for cones in self.cones:
+            result[cones.rows] = cones.inside(values[cones.rows], is_dual=is_dual)
+        return result
+
+    @cached_property
+    def is_flat(self) -> Array:
+        """Whether each row is a linear equality or inequality."""
+        return self.rows_of(Kind.ZERO) | self.rows_of(Kind.NONNEGATIVE)
+
+    @cached_property
+    def is_bound(self) -> Array:
+        """Whether each row is an inequality on one entry of x alone."""
+        return self.rows_of(Kind.NONNEGATIVE) & (np.diff(self.A.indptr) == 1)
+
+    @cached_property
+    def box(self) -> tuple[Array, Array]:
+        """The limits on x that those rows set."""
+        entries = self.A[self.is_bound]
+        limits, is_upper = self.b[self.is_bound] / entries.data, entries.data > 0
+        lowest, highest = np.full(len(self.q), -np.inf), np.full(len(self.q), np.inf)
+        np.maximum.at(lowest, entries.indices[~is_upper], limits[~is_upper])
+        np.minimum.at(highest, entries.indices[is_upper], limits[is_upper])
+        return lowest, highest
+
+    def _largest_terms(self, units: Array) -> Array:
+        result, is_used = np.zeros(len(self.b)), np.diff(self.A.indptr) > 0
+        terms = np.abs(self.A.data) * units[self.A.indices]
+        result[is_used] = np.maximum.reduceat(terms, self.A.indptr[:-1][is_used])
+        return result
+
+    @cached_property
+    def units(self) -> Array:
+        """How far each entry of x must move to change a typical row by that row's constant.
+
+        They come from the data alone, and follow any change of units. For an SVM they are 1 for b
+        and ξ, and 1/(the feature's size) for w. Rows without a constant pass the units on.
+        """
+        entries, units, sizes = self.A.tocoo(), np.zeros(len(self.q)), np.abs(self.b)
+        for _ in range(_SPREADING_ROUNDS):
+            is_new = (sizes[entries.row] > 0) & (units[entries.col] == 0)
+            if not is_new.any():
+                break
+            ratios = sizes[entries.row[is_new]] / np.abs(entries.data[is_new])
+            units += _medians(entries.col[is_new], ratios, len(units))
+            sizes = self._largest_terms(units)
+        curvatures = self.P.diagonal()
+        is_pulled = (curvatures > 0) & (self.q != 0)
+        rest = np.divide(np.abs(self.q), curvatures, out=np.ones(len(units)), where=is_pulled)
+        return np.where(units > 0, units, rest)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return self.row_sizes(self.units)
+
+    def row_sizes(self, units: Array) -> Array:
+        """Each row's constant, or else its largest term at these units. A cone's rows share one."""
+        terms = self._largest_terms(units)
+        # A constant that is all but 0 is no measure of anything.
+        sizes = np.where(self.b != 0, np.maximum(np.abs(self.b), terms / 1e3), terms)
+        for cones in self.cones:
+            sizes[cones.rows] = sizes[cones.rows].max(axis=1, keepdims=True)
+        return np.where(sizes > 0, sizes, 1.0)
+
+    @cached_property
+    def objective_unit(self) -> float:
+        """The least that moving one entry of x by its unit does to the objective, or 1 if less."""
+        steps = np.abs(self.q) * self.units + self.P.diagonal() * self.units**2
+        return float(steps[steps > 0].min(initial=1))
+
+    def relaxed(self, z: Array, is_given: Array) -> "Conic":
+        """The Lagrangian of the given rows as the objective, subject to the other rows."""
+        numbers, z = np.where(is_given, -1, np.cumsum(~is_given) - 1), z * is_given
+        kept = (cones.renumbered(numbers) for cones in self.cones)
+        return Conic(
+            self.P,
+            self.q + self.A.T @ z,
+            self.offset - float(self.b @ z),
+            self.A[~is_given],
+            self.b[~is_given],
+            tuple(cones for cones in kept if len(cones.rows)),
+        )
+
+    def confined(self, columns: Array, lowest: Array, highest: Array) -> "Conic":
+        """With limits on these entries of x, as further rows at the end."""
+        picks = sparse.identity(len(self.q), format="csr")[columns]
+        rows = len(self.b) + np.arange(2 * len(columns))[:, np.newaxis]
+        return replace(
+            self,
+            A=sparse.vstack([self.A, -picks, picks], format="csr"),
+            b=np.concatenate([self.b, -lowest, highest]),
+            cones=(*self.cones, Cones(Kind.NONNEGATIVE, rows)),
+        )
