@@ -5,7 +5,8 @@
     svmqp.verify(solution)
     svmqp.compare(problem)
 
-The public names are those in `__all__`, `svmqp.plots` and `svmqp.testing`. All else is private.
+The public names are those in `__all__`, `svmqp.plots`, `svmqp.teaching` and `svmqp.testing`.
+All else is private.
 """
 
 from importlib import import_module
@@ -154,7 +155,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("plots", "testing"):
+    if name in ("plots", "teaching", "testing"):
         return import_module(f"svmqp.{name}")
     for home, names in _HOMES.items():
         if name in names:
@@ -163,4 +164,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "plots", "testing"]
+    return [*__all__, "plots", "teaching", "testing"]
