@@ -90,7 +90,7 @@ def test_accuracy_is_the_mean_over_whole_sets_of_folds(frame):
     points = [line.get_xydata().tolist() for line in lines]
     assert points == [[[4.5, 0.75]], [], [[2, 0.5]], [[6, 0.75]]]
     assert lines[3].get_markerfacecolor() == "none"
-    ax = accuracy_against_time(frame.drop(columns="test_accuracy"), new_axes())
+    ax = accuracy_against_time(frame.drop(columns="test_accuracy"), ax=new_axes())
     assert ax.get_yscale() == "log"
     assert ax.lines[2].get_ydata().tolist() == pytest.approx([2e-8])
 
