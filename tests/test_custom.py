@@ -6,7 +6,17 @@ import math
 import cvxpy as cp
 import numpy as np
 import pytest
-from custom_models import EXAMPLES, QUADRATIC, C, custom, data, dual_by_hand, typed_out
+from custom_models import (
+    EXAMPLES,
+    LIMIT,
+    QUADRATIC,
+    C,
+    covariance,
+    custom,
+    data,
+    dual_by_hand,
+    typed_out,
+)
 from samples import CASES, blobs, case_problem, gram, qp_in_cvxpy, solved_by_clarabel
 
 import svmqp
@@ -296,6 +306,8 @@ def test_an_answer_belongs_to_the_model_as_it_stood(three_points):
         (lambda m: m.constraints.update(pick=m.b <= cp.Variable(boolean=True)), "boolean"),
         (lambda m: m.constraints.update(cap=m.b <= cp.Parameter(name="c")), "c has no value"),
         (lambda m: m.constraints.update(cap=m.w <= np.full(4, np.inf)), "'cap'"),
+        (lambda m: m.constraints.update(sign=custom("", X, y).w >= 0), "earlier model"),
+        (lambda m: setattr(m, "penalty", cp.transforms.indicator([m.w >= 0])), "indicator"),
         (lambda m: m.constraints.update(cap=True), "cvxpy constraint"),
         (
             lambda m: setattr(m, "penalty", cp.quad_form(m.w, np.diag([1, 1, 1, -1e-6]), True)),
@@ -308,6 +320,31 @@ def test_a_bad_model_is_refused_with_the_term_named(change, words):
     change(model)
     with pytest.raises(svmqp.InputError, match=words):
         svmqp.solve(model)
+
+
+@pytest.mark.filterwarnings("ignore::svmqp.ConvergenceWarning")
+@pytest.mark.parametrize("name", ["sign", "fair", "l1", "pinball"])
+@pytest.mark.parametrize("shift", [1e4, 1e7, 1e8, 1e9, 1e11])
+def test_features_far_from_zero_do_not_fool_the_bound(name, shift):
+    """b takes up the shift, so the optimum is a million times further off than any unit."""
+    points = np.round(X * 64) / 64
+    model = custom("" if name == "fair" else name, points + shift, y)
+    if name == "fair":
+        model.constraints["fair"] = [
+            sign * covariance(points) @ model.w <= LIMIT for sign in (1, -1)
+        ]
+    expected = reference(typed_out(name, points, y)).value
+    assert svmqp.verify(svmqp.solve(model)).lower <= expected * (1 + 1e-8)
+    assert svmqp.verify(model.answer(w=np.zeros(4), b=0), tol=1e-2).verdict != "optimal"
+
+
+def test_a_copy_is_changed_alone_and_an_empty_constraint_is_none():
+    model = custom("sign", X, y)
+    other = model.copy()
+    other.constraints["sign"], other.penalty = other.w[[]] >= 0, cp.norm1(other.w)
+    for changed, name in ((model, "sign"), (other, "l1")):
+        expected = reference(typed_out(name, X, y)).value
+        assert svmqp.solve(changed).objective == pytest.approx(expected, rel=1e-7)
 
 
 def test_slips_are_not_passed_over():

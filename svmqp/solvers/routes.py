@@ -78,7 +78,7 @@ def problem_of(what: Problem | Formulation) -> Problem:
     if not isinstance(what, Problem | Formulation):
         raise InputError(
             f"Expected a problem such as Classification, or a formulation of one, not "
-            f"{type(what).__name__}."
+            f"{type(what).__name__}. A cvxpy problem goes inside svmqp.Custom."
         )
     return what.problem if isinstance(what, Formulation) else what
 

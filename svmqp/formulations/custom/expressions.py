@@ -13,6 +13,8 @@ from svmqp.errors import InputError
 from svmqp.kernels.matrices import is_semidefinite
 
 _LONGEST_TEXT = 120
+# Their values come from a solve of their own, or allow for a violation.
+_UNCHECKABLE = ("perspective", "indicator", "PartialProblem")
 _REFUSED_ATTRIBUTES = {
     "boolean": "makes the model non-convex",
     "integer": "makes the model non-convex",
@@ -64,6 +66,11 @@ def substituted(node: Any, replacements: Mapping[int, Any]) -> Any:
     """A copy with variables replaced by id, and with each parameter at its present value."""
 
     def change(part: Any) -> Any:
+        if type(part).__name__ in _UNCHECKABLE:
+            raise InputError(
+                f"cvxpy's {type(part).__name__} cannot be checked. Write it with explicit "
+                "variables and constraints."
+            )
         if isinstance(part, cp.Parameter):
             if part.value is None:
                 raise InputError(f"The parameter {part.name()} has no value.")

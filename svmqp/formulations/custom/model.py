@@ -50,7 +50,8 @@ def _flattened(constraints: Any) -> dict[str, Any]:
                     f"but it is a {type(constraint).__name__}."
                 )
             key = unused_name(f"{name}_{at}", constraints) if is_list else str(name)
-            flat[key] = constraint
+            if constraint.size:
+                flat[key] = constraint
     return flat
 
 
@@ -129,6 +130,14 @@ class Custom(Printable):
         else:
             raise AttributeError(f"{name} cannot be set. Set {', '.join(allowed)} or constraints.")
 
+    def copy(self) -> "Custom":
+        """A model in the same variables, which can be changed without changing this one."""
+        other = object.__new__(Custom)
+        vars(other).update(vars(self), constraints=dict(self.constraints), _terms=dict(self._terms))
+        return other
+
+    __copy__ = copy
+
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._expressions, *self._terms]
 
@@ -154,6 +163,12 @@ class Custom(Printable):
         if not (variables := self._variables(self._terms, constraints)):
             raise InputError("The model has no variables.")
         base, expressions = self._base, self._expressions
+        for variable in variables.values() if base else ():
+            if expressions.get(variable.name(), variable) is not variable:
+                raise InputError(
+                    f"A variable named {variable.name()} is not this model's own. It may be left "
+                    f"from an earlier model: use model.{variable.name()}, or give it another name."
+                )
         is_primal = base and not isinstance(base, Dual)
         if is_primal:  # The classifier needs w and b, even if the model has come to ignore one.
             variables = {

@@ -8,7 +8,7 @@ For a QP, each step solves on a guess at the active set. A small shift of the di
 steps short where x or z is not unique, and iterating removes its effect.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -56,6 +56,21 @@ def _project(conic: Conic, v: Array) -> tuple[Array, Matrix]:
     return projection, jacobian
 
 
+def _factored(matrix: Matrix) -> Callable[[Array], Array]:
+    """A solve by sparse LU, with the fullest lines, such as w's, left until last.
+
+    SuperLU's own orderings take time that grows with the square of such a line's length. Its rows
+    are scaled down too, so that pivoting does not bring them forward.
+    """
+    matrix.eliminate_zeros()
+    lengths = np.bincount(matrix.indices, minlength=matrix.shape[0])
+    order = np.argsort(lengths + np.diff(matrix.indptr), kind="stable")
+    weights = 1 / np.maximum(lengths[order], 1)
+    ordered = sparse.csc_matrix(sparse.diags(weights) @ matrix[order][:, order])
+    factors, places = splu(ordered, "NATURAL", _LEAST_PIVOT), np.argsort(order)
+    return lambda vector: factors.solve(weights * vector[order])[places]
+
+
 def polished(conic: Conic, x: Array, z: Array) -> Iterator[tuple[Array, Array]]:
     """A pair (x, z) after each factorisation. They need not get better, so judge each one."""
     A, count = conic.A, len(x)
@@ -77,13 +92,12 @@ def polished(conic: Conic, x: Array, z: Array) -> Iterator[tuple[Array, Array]]:
     for _ in range(_MOST_FACTORISATIONS):
         blocks = [[P, A.T], [-(jacobian @ A), sparse.identity(len(z)) - jacobian]]
         matrix = sparse.bmat(blocks, format="csc") + _SHIFT * sparse.identity(count + len(z))
-        matrix.eliminate_zeros()
         try:
-            factors, factored = splu(matrix, "MMD_AT_PLUS_A", _LEAST_PIVOT), jacobian
+            solve, factored = _factored(matrix), jacobian
         except RuntimeError:  # It is singular in spite of the shift.
             return
         for _ in range(_STEPS_EACH):
-            step = factors.solve(residuals)
+            step = solve(residuals)
             if not np.abs(step).max() < 1e100:
                 return
             x, z = x - step[:count], z - step[count:]

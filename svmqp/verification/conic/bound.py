@@ -39,7 +39,7 @@ def lower_bound(conic: Conic, x: Array, z: Array) -> float:
     error = np.abs(low) + error + doubt
 
     curvatures = np.where(np.diff(conic.P.indptr) == 1, conic.P.diagonal(), 0)
-    reach = np.where(curvatures > 0, np.inf, REACH * (conic.units + np.abs(x)))
+    reach = np.where(curvatures > 0, np.inf, REACH * (conic.units * conic.stretches + np.abs(x)))
     lowest, highest = conic.box
     with np.errstate(all="ignore"):
         down = np.maximum(lowest - 2 * UNIT * np.abs(lowest) - x, -reach)

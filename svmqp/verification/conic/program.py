@@ -16,6 +16,7 @@ from svmqp.arithmetic.types import Array, Matrix
 from svmqp.verification.conic.cones import POLYHEDRAL, Cones, Kind
 
 _SPREADING_ROUNDS = 6
+_LEAST_SPREAD = 1e-14  # Less is rounding.
 
 
 def _medians(groups: Array, values: Array, count: int) -> Array:
@@ -101,6 +102,21 @@ class Conic:
         is_pulled = (curvatures > 0) & (self.q != 0)
         rest = np.divide(np.abs(self.q), curvatures, out=np.ones(len(units)), where=is_pulled)
         return np.where(units > 0, units, rest)
+
+    @cached_property
+    def stretches(self) -> Array:
+        """How many times its unit an entry of x may need to be, because its effect cancels.
+
+        A feature far from 0, such as a time stamp, has a column of nearly equal sizes. Only their
+        spread counts, since the intercept, whose sizes are all equal, takes up the rest.
+        """
+        entries, count = abs(self.A[(self.b != 0) & ~self.is_bound]).tocoo(), len(self.q)
+        offsets = np.abs(entries.data / _medians(entries.col, entries.data, count)[entries.col] - 1)
+        differs = offsets > _LEAST_SPREAD
+        spreads = _medians(entries.col[differs], offsets[differs], count)
+        own = np.divide(1, np.minimum(spreads, 1), out=np.ones(count), where=spreads > 0)
+        is_intercept = (spreads == 0) & (np.bincount(entries.col, minlength=count) > 2)
+        return np.where(is_intercept, own.max(), own)
 
     @cached_property
     def sizes(self) -> Array:
