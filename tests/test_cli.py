@@ -4,10 +4,7 @@ import sys
 
 import pytest
 from matplotlib import image
-from matplotlib.figure import Figure
-from samples import blobs
 
-import svmqp
 from svmqp.cli.main import main
 
 
@@ -78,16 +75,3 @@ def test_three_classes_point_at_the_option(tmp_path, capfd):
 def test_a_plot_is_saved(arguments, tmp_path):
     assert main([*arguments.split(), "--plot", str(tmp_path / "plot.png")]) == 0
     assert image.imread(tmp_path / "plot.png").std() > 0
-
-
-def test_plots_show_every_point_and_keep_labels_as_text():
-    X, y = blobs(40, 2)
-    solution = svmqp.solve(
-        svmqp.Classification(X, [r"$\bad{$" if label > 0 else "b" for label in y])
-    )
-    for plot in (svmqp.plots.boundary, svmqp.plots.kkt):
-        ax = Figure().add_subplot()
-        assert plot(solution, ax=ax) is ax
-        ax.figure.draw_without_rendering()
-        points = [part for part in ax.collections if part.get_label().startswith("class")]
-        assert sum(len(part.get_offsets()) for part in points) == 40

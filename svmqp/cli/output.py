@@ -58,7 +58,8 @@ def check_plot_file(path: Path, source: str) -> None:
 def save_plot(certificate: Certificate, names: Sequence[str] | None, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    from svmqp.plots.certificates import boundary, has_plane, kkt
+    from svmqp.plots.boundaries import boundary, has_plane
+    from svmqp.plots.conditions import kkt
 
     figure = Figure(figsize=(8, 5), layout="constrained")
     ax, is_planar = figure.add_subplot(), has_plane(certificate.solution.problem)

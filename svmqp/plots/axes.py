@@ -6,6 +6,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from svmqp.errors import InputError
+
 # Okabe and Ito's colours. A shape or a dash always goes with them, so that grey loses nothing.
 # The three lengths share no factor, so their combinations are slow to repeat.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
@@ -14,15 +16,25 @@ DASHES = ("solid", "dashed", "dashdot", "dotted")
 BLUE, RED, GREEN = COLOURS[:3]
 # Labels may come from users' files, so they are never parsed as mathematics.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-_LEGEND_ROWS = 20
+SIZE = (8, 5)
+_LEGEND_ROWS, _LONGEST_NAME = 20, 30
 
 
-def axes_or_new(ax: Axes | None) -> Axes:
-    if ax is not None:
+def axes_or_new(ax: Axes | None, projection: str | None = None) -> Axes:
+    if isinstance(ax, Axes):
         return ax
+    if ax is not None:
+        raise InputError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=(8, 5), layout="constrained").add_subplot()
+    return pyplot.figure(figsize=SIZE, layout="compressed").add_subplot(projection=projection)
+
+
+def shortened(name: object) -> str:
+    """A user's label on one line, and not so long that the legend crowds out the picture."""
+    text = " ".join(str(name).split())
+    half = _LONGEST_NAME // 2
+    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
 
 
 def add_legend(ax: Axes, handles: Sequence[Any]) -> Axes:

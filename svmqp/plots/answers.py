@@ -1,0 +1,108 @@
+"""From whatever a plot is given to an answer in floats, and what may truthfully be said of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmqp.arithmetic.inputs import to_float, to_floats
+from svmqp.arithmetic.types import Array
+from svmqp.errors import InputError
+from svmqp.formulations.base import Formulation
+from svmqp.problems.problem import Problem
+from svmqp.problems.solution import Solution
+from svmqp.solvers.routes import problem_of, solve
+from svmqp.studies.verify import verify
+from svmqp.verification.assessment import Verdict
+from svmqp.verification.categories import least_by_row, position_codes, positions_of
+from svmqp.verification.certificate import Certificate
+
+_CUSTOM_TOL = 1e-6  # What `verify` asks of an answer by default.
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """`support` is None where the answer does not say which rows are its support vectors."""
+
+    solution: Solution
+    title: str
+    position: Array
+    support: Array | None
+    w_is_zero: bool
+    is_custom: bool = False
+
+    @property
+    def problem(self) -> Problem:
+        return self.solution.problem
+
+    @property
+    def values(self) -> Array:
+        """f(x) for each row."""
+        return self.solution._normal.decision_values(self.solution.b)
+
+
+def verdict_words(certificate: Any) -> str:
+    return f"{certificate.verdict.replace('_', ' ')}, gap {certificate.gap:.1e}"
+
+
+def _in_floats(solution: Solution) -> Solution:
+    if not solution.is_exact:
+        return solution
+    name = "w" if solution.problem.is_linear else "coefficients"
+    parts = {name: to_floats(solution._normal.values), "b": to_float(solution.b)}
+    if solution.has_dual:
+        parts["alpha"] = to_floats(solution.alpha)
+    return Solution(solution.problem, **parts)
+
+
+def _certified(certificate: Certificate) -> Answer:
+    # The certificate of a bare (w, b) has the optimum's support vectors, which are not its own.
+    has_support = certificate.solution.has_dual or certificate.verdict is Verdict.OPTIMAL
+    return Answer(
+        _in_floats(certificate.solution),
+        verdict_words(certificate) + ", w = 0" * certificate.w_is_zero,
+        certificate.position,
+        certificate.support if has_support else None,
+        certificate.w_is_zero,
+    )
+
+
+def _custom(what: Any, check: Callable[[Problem], None]) -> Answer:
+    """The standard problem's verdict and multipliers say nothing about a changed model."""
+    from svmqp.formulations.custom.answer import CustomSolution
+    from svmqp.formulations.custom.model import Custom
+    from svmqp.studies.custom.certificate import CustomCertificate
+
+    title = "custom model"
+    if isinstance(what, CustomCertificate):
+        what, title = what.solution, f"{title}: {verdict_words(what)}"
+    elif isinstance(what, Custom):
+        what = solve(what)
+    if not isinstance(what, CustomSolution):
+        raise InputError(
+            f"This plot needs a problem, a Solution or a Certificate, not {type(what).__name__}."
+        )
+    solution = what.classifier
+    problem = solution.problem
+    check(problem)
+    cutoff = _CUSTOM_TOL * solution._unit
+    excess = least_by_row(problem, solution._excess()[0])
+    codes = position_codes(problem, excess, solution.rho, cutoff)
+    is_flat = bool(np.ptp(solution._normal.scores.high, axis=0).max() <= cutoff)
+    position = np.array(positions_of(problem), dtype=object)[codes]
+    return Answer(solution, title + ", f is constant" * is_flat, position, None, is_flat, True)
+
+
+def answer_to(what: Any, check: Callable[[Problem], None] = lambda problem: None) -> Answer:
+    """Solve and verify as far as needed. `check` may refuse the problem before that work."""
+    if isinstance(what, Problem | Formulation):
+        check(problem_of(what))
+        return _certified(verify(solve(what)))
+    if isinstance(what, Solution):
+        check(what.problem)
+        return _certified(verify(what))
+    if isinstance(what, Certificate):
+        check(what.solution.problem)
+        return _certified(what)
+    return _custom(what, check)

@@ -1,0 +1,83 @@
+"""The plane of two features: its window, a grid over it, and the level lines of f."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from svmqp.arithmetic.types import Array
+from svmqp.kernels.base import Precomputed
+from svmqp.problems.problem import Problem
+
+BAND = "0.93"
+_PADDING = 0.1
+_MOST_UNEVEN = 8  # Past this ratio of ranges, equal scales would squash the data into a line.
+_LEAST_SHAPE = 0.6  # Under equal scales, the shorter side over the longer.
+_MOST_KERNEL_VALUES, _MOST_UNTILED_VALUES = 2e8, 5e5
+_MOST_EXTRA_LINES = 150
+
+
+def has_coordinates(problem: Problem, count: int) -> bool:
+    """Whether the points have this many features, and so can be drawn as they are."""
+    return problem.n_features == count and problem.kernel != Precomputed()
+
+
+def feature_names(problem: Problem) -> tuple[str, ...]:
+    return problem.feature_names or tuple(f"feature {k + 1}" for k in range(problem.n_features))
+
+
+def padded(points: Array) -> Array:
+    """A (low, high) for each column, with room around the points."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    spans = np.where(high > low, high - low, np.maximum((high - low).max(), 1e-6 * np.abs(low)))
+    room = _PADDING * np.where(spans > 0, spans, 1)
+    return np.column_stack([low - room, high + room])
+
+
+def set_window(ax: Axes, points: Array, *, wants_angles: bool) -> tuple[Array, bool]:
+    """Frame the points. Return the limits, and whether right angles look like right angles."""
+    window = padded(points)
+    spans = window[:, 1] - window[:, 0]
+    is_to_scale = bool(wants_angles and spans.max() <= _MOST_UNEVEN * spans.min())
+    if is_to_scale:
+        window += np.outer(np.maximum(_LEAST_SHAPE * spans.max() - spans, 0), [-0.5, 0.5])
+    ax.set(xlim=window[0], ylim=window[1], aspect="equal" if is_to_scale else "auto")
+    return window, is_to_scale
+
+
+def grid_over(window: Array, problem: Problem, points: Array, side: int) -> tuple[Array, Array]:
+    """Coarser where the kernel is dear.
+
+    Its lines run through the points, if those are few, so that a narrow kernel's island around a
+    point cannot fall between them.
+    """
+    if not problem.is_linear:
+        budget = _MOST_KERNEL_VALUES if problem.kernel.is_tiled else _MOST_UNTILED_VALUES
+        side = min(side, max(40, math.isqrt(int(budget / problem.n_samples))))
+    lines = [np.linspace(low, high, side) for low, high in window]
+    if not problem.is_linear and problem.kernel.is_tiled and len(points) <= _MOST_EXTRA_LINES:
+        lines = [np.union1d(line, column) for line, column in zip(lines, points.T, strict=True)]
+    across, up = np.meshgrid(*lines)
+    return across, up
+
+
+def as_rows(grid: tuple[Array, Array]) -> Array:
+    return np.column_stack([part.ravel() for part in grid])
+
+
+def draw_levels(ax: Axes, grid: tuple[Array, Array], values: Array, rho: float) -> list[Any]:
+    """The boundary f = 0, and the margins f = ±ρ with the band between them."""
+    handles, margins = [], [-rho, rho] * (rho > 0)
+    if margins:
+        ax.contourf(*grid, values, levels=margins, colors=BAND, zorder=0)
+    for name, levels, style, width in (
+        ("boundary", [0.0], "solid", 1.5),
+        ("margins", margins, "dashed", 1.0),
+    ):
+        if shown := [level for level in levels if values.min() < level < values.max()]:
+            look: dict[str, Any] = {"colors": "black", "linestyles": style, "linewidths": width}
+            ax.contour(*grid, values, shown, **look).set_label(name)
+            handles.append(Line2D([], [], color="black", ls=style, lw=width, label=name))
+    return handles

@@ -1,0 +1,92 @@
+"""The primal and dual values closing in on the optimum."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from svmqp.arithmetic.inputs import to_float
+from svmqp.arithmetic.types import Array
+from svmqp.errors import InputError
+from svmqp.formulations.base import Formulation
+from svmqp.plots.axes import BLUE, RED, axes_or_new, label
+from svmqp.plots.iterates import stops_of
+from svmqp.plots.plane import BAND
+from svmqp.problems.problem import Problem
+from svmqp.problems.solution import Solution
+from svmqp.verification.certificate import Certificate
+
+_MOST_MARKERS = 60
+_HEADROOM = 3  # Early values further off than this many times the last are left off the chart.
+
+
+def _recorded(what: Any) -> Array:
+    """A line of (step, primal, dual) for each step."""
+    try:
+        values = [(to_float(step.primal), to_float(step.dual)) for step in what.steps]
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(
+            "convergence needs a problem, or an object whose steps each have a primal and a dual "
+            f"value, such as that of svmqp.teaching.smo_steps. It got {type(what).__name__}."
+        ) from None
+    if not values:
+        raise InputError("There are no steps to draw.")
+    return np.column_stack([np.arange(len(values)), values])
+
+
+def _gaps(primal: Array, dual: Array) -> Array:
+    sizes = np.maximum(np.abs(primal), np.abs(dual))
+    return np.divide(primal - dual, sizes, out=0 * sizes, where=sizes > 0)
+
+
+def _draw_values(ax: Axes, steps: Array, values: Array, names: tuple[str, str]) -> list[Any]:
+    handles: list[Any] = []
+    looks = ("v", RED, "solid"), ("^", BLUE, "dashed")
+    for column, name, (marker, colour, dashes) in zip(values.T, names, looks, strict=True):
+        if missing := np.isnan(column).sum():
+            name += f"\n(infinite at {missing} of {len(steps)})"
+        look: dict[str, Any] = {"marker": marker, "color": colour, "linestyle": dashes}
+        size = 5 if len(steps) <= _MOST_MARKERS else 2
+        handles += ax.plot(steps, column, label=name, markersize=size, **look)
+    handles.append(ax.fill_between(steps, *values.T, color=BAND, label="gap", zorder=0))
+    reach = _HEADROOM * np.abs(np.nan_to_num(values[-1])).max()
+    if reach and np.nanmax(np.abs(values)) > 2 * reach:
+        low, high = np.clip([np.nanmin(values), np.nanmax(values)], -reach, reach)
+        ax.set_ylim(low - (high - low) / 30, high + (high - low) / 30)
+    return handles
+
+
+def convergence(
+    what: Any, *, solver: str = "auto", gap: bool = False, ax: Axes | None = None
+) -> Axes:
+    """The primal value from above and the dual value from below, step by step.
+
+    Args:
+        what: a problem or a formulation, which is solved for up to 30 seconds, with the verifier's
+            bounds at each stop. Or any object whose `steps` each have a `primal` and a `dual`.
+        solver: as for `solve`, but not "exact" or cvxpy. It works without the finish.
+        gap: show the relative gap on a logarithmic axis, in place of the two values.
+    """
+    if isinstance(what, Problem | Formulation):
+        title, stops = stops_of(what, solver)
+        table, across = np.array(stops), "iterations"
+        names = "primal: upper bound", "dual: lower bound"
+    elif isinstance(what, Solution | Certificate):
+        raise InputError("A solution keeps no iterates. Pass its problem to see it solved again.")
+    elif solver != "auto":
+        raise InputError("solver applies only to a problem, not to steps that are already taken.")
+    else:
+        title, table, across = "", _recorded(what), "step"
+        names = "primal value", "dual value"
+    steps, values = table[:, 0], np.where(np.isfinite(table[:, 1:]), table[:, 1:], np.nan)
+    gaps, ax = _gaps(*values.T), axes_or_new(ax)
+    last = f"last gap {gaps[-1]:.1e}" if gaps[-1] else "last gap 0"
+    last = last if np.isfinite(gaps[-1]) else "the gap is still infinite"
+    title = f"{title}, {last}" if title else last
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if not gap:
+        return label(ax, across, "objective", title, _draw_values(ax, steps, values, names))
+    ax.plot(steps, np.where(gaps > 0, gaps, np.nan), "k.-", label="gap")
+    ax.set_yscale("log" if (gaps > 0).any() else "linear")
+    return label(ax, across, "relative gap", title)
