@@ -1,0 +1,57 @@
+"""What solving and verifying a board gives, with a headline for each way that it can end."""
+
+import warnings
+from dataclasses import dataclass
+
+from svmqp.errors import ConvergenceWarning, NotSeparableError
+from svmqp.problems.classification import Classification
+from svmqp.solvers.routes import solve
+from svmqp.studies.verify import verify
+from svmqp.teaching.explorer.board import Board
+from svmqp.verification.assessment import Verdict
+from svmqp.verification.certificate import Certificate
+
+_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    headline: str
+    problem: Classification | None = None
+    certificate: Certificate | None = None
+
+
+def failure(error: Exception, problem: Classification | None = None) -> Outcome:
+    return Outcome(f"No answer. {type(error).__name__}: {error}", problem)
+
+
+def _headline(certificate: Certificate) -> str:
+    if certificate.verdict is not Verdict.OPTIMAL:
+        verdict = certificate.verdict.replace("_", " ").capitalize()
+        return f"{verdict}: this is the solver's last answer, which may be far from the optimum."
+    if certificate.w_is_zero:
+        return "Optimal, with w = 0: there is no hyperplane, and every point gets the same value."
+    return "Optimal."
+
+
+def outcome_of(board: Board) -> Outcome:
+    if not board.points:
+        return Outcome("There are no points. Click to add some.")
+    if len(set(board.sides)) == 1:
+        missing = board.classes[1 - board.sides[0]]
+        return Outcome(f"There is only one class. Add a point of class {missing}.")
+    problem = None
+    try:
+        problem = board.to_problem()
+        # The certificate says all that the warning would.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            certificate = verify(solve(problem, time_limit=_SECONDS, progress=False))
+    except NotSeparableError:
+        return Outcome(
+            "There is no hard margin: with this kernel the classes cannot be separated. "
+            "Untick the hard margin, change the kernel or remove points.",
+            problem,
+        )
+    except Exception as error:  # Jupyter would only log it, and leave the user waiting.
+        return failure(error, problem)
+    return Outcome(_headline(certificate), problem, certificate)

@@ -1,0 +1,106 @@
+"""All that the browser shows, as JSON data, so that one message replaces all of it at once."""
+
+import math
+from typing import Any
+
+import numpy as np
+from contourpy import contour_generator
+
+from svmqp.arithmetic.types import Array
+from svmqp.plots.axes import BLUE, RED
+from svmqp.tables import number
+from svmqp.teaching.explorer.board import KERNELS, Board
+from svmqp.teaching.explorer.outcome import Outcome
+from svmqp.teaching.explorer.window import Window
+from svmqp.verification.certificate import Certificate
+
+_GRID = 161
+_DECADES = {"C": 4, "gamma": 3}
+_HIGHEST_DEGREE = 6
+
+
+def sliders_for(board: Board) -> dict[str, list[int]]:
+    """Each slider's ends around the starting value: powers of ten for C and γ."""
+    ends = {"degree": [1, max(_HIGHEST_DEGREE, board.degree)]}
+    for name, decades in _DECADES.items():
+        middle = round(math.log10(getattr(board, name)))
+        ends[name] = [middle - decades, middle + decades]
+    return ends
+
+
+def _listed(lines: Any) -> list[Any]:
+    return [line.round(5).tolist() for line in lines]
+
+
+def _curves(certificate: Certificate | None, window: Window) -> dict[str, list[Any]]:
+    """f = 0, f = ±1, and the outlines of where f is negative and positive, as lines of places."""
+    if certificate is None or certificate.w_is_zero:
+        return {}
+    steps = np.linspace(0, 1, _GRID)
+    places = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+    values = certificate.solution.decision_function(window.points(places)).reshape(_GRID, _GRID)
+    contours = contour_generator(
+        steps, steps, values, line_type="Separate", fill_type="OuterOffset"
+    )
+
+    def outlines(low: float, high: float) -> list[Array]:
+        regions: Any = contours.filled(low, high)
+        return [
+            ring
+            for corners, offsets in zip(*regions, strict=True)
+            for ring in np.split(corners, offsets[1:-1])
+        ]
+
+    return {
+        "negative": _listed(outlines(-math.inf, 0)),
+        "positive": _listed(outlines(0, math.inf)),
+        "margins": _listed([*contours.lines(-1), *contours.lines(1)]),
+        "boundary": _listed(contours.lines(0)),
+    }
+
+
+def _points(board: Board, certificate: Certificate | None) -> list[dict[str, Any]]:
+    X, points = board.X, []
+    for row, (place, side) in enumerate(zip(board.window.places(X), board.sides, strict=True)):
+        about = (
+            f"Row {row}: ({number(X[row, 0])}, {number(X[row, 1])}), class {board.classes[side]}"
+        )
+        point = {"place": place.tolist(), "side": side, "about": about}
+        if certificate is not None:
+            position, support = str(certificate.position[row]), str(certificate.support[row])
+            margin, alpha = certificate.functional_margins[row], certificate.solution.alpha[row]
+            about += f"\n{position.replace('_', ' ')}"
+            about += "" if certificate.proven[row] else " (not proven)"
+            about += f", margin {number(margin, 6)}\nsupport: {support}, α = {number(alpha, 6)}"
+            point |= {"position": position, "support": support, "about": about}
+        points.append(point)
+    return points
+
+
+def layout_of(board: Board) -> dict[str, Any]:
+    """What no edit changes."""
+    names = board.feature_names or ("feature 1", "feature 2")
+    return {
+        "axes": [{"name": name, "ticks": board.window.ticks(k)} for k, name in enumerate(names)],
+        "classes": [str(label) for label in board.classes],
+        "colours": [BLUE, RED],
+        "kernels": list(KERNELS),
+        "sliders": sliders_for(board),
+    }
+
+
+def scene_of(board: Board, outcome: Outcome) -> dict[str, Any]:
+    certificate = outcome.certificate
+    return {
+        "settings": {
+            "C": float(board.C),
+            "is_hard": board.is_hard,
+            "kernel_name": board.kernel_name,
+            "gamma": float(board.gamma),
+            "degree": board.degree,
+        },
+        "points": _points(board, certificate),
+        "curves": _curves(certificate, board.window),
+        "headline": outcome.headline,
+        "report": "" if certificate is None else certificate._repr_html_(),
+    }
