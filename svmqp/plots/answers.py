@@ -42,8 +42,12 @@ class Answer:
         return self.solution._normal.decision_values(self.solution.b)
 
 
-def verdict_words(certificate: Any) -> str:
-    return f"{certificate.verdict.replace('_', ' ')}, gap {certificate.gap:.1e}"
+def gap_words(gap: float) -> str:
+    return f"{gap:.1e}" if gap else "0"
+
+
+def _verdict_words(certificate: Any) -> str:
+    return f"{certificate.verdict.replace('_', ' ')}, gap {gap_words(certificate.gap)}"
 
 
 def _in_floats(solution: Solution) -> Solution:
@@ -61,7 +65,7 @@ def _certified(certificate: Certificate) -> Answer:
     has_support = certificate.solution.has_dual or certificate.verdict is Verdict.OPTIMAL
     return Answer(
         _in_floats(certificate.solution),
-        verdict_words(certificate) + ", w = 0" * certificate.w_is_zero,
+        _verdict_words(certificate) + ", w = 0" * certificate.w_is_zero,
         certificate.position,
         certificate.support if has_support else None,
         certificate.w_is_zero,
@@ -76,7 +80,7 @@ def _custom(what: Any, check: Callable[[Problem], None]) -> Answer:
 
     title = "custom model"
     if isinstance(what, CustomCertificate):
-        what, title = what.solution, f"{title}: {verdict_words(what)}"
+        what, title = what.solution, f"{title}: {_verdict_words(what)}"
     elif isinstance(what, Custom):
         what = solve(what)
     if not isinstance(what, CustomSolution):
@@ -89,9 +93,11 @@ def _custom(what: Any, check: Callable[[Problem], None]) -> Answer:
     cutoff = _CUSTOM_TOL * solution._unit
     excess = least_by_row(problem, solution._excess()[0])
     codes = position_codes(problem, excess, solution.rho, cutoff)
-    is_flat = bool(np.ptp(solution._normal.scores.high, axis=0).max() <= cutoff)
+    # |w·(φ(x) − centre)| ≤ ‖w‖·radius, so below this no value of f differs noticeably.
+    reach = solution._normal.norm_squared().middle * problem.centred_gram.diagonal.max()
+    is_zero = bool(reach <= cutoff**2)
     position = np.array(positions_of(problem), dtype=object)[codes]
-    return Answer(solution, title + ", f is constant" * is_flat, position, None, is_flat, True)
+    return Answer(solution, title + ", w = 0" * is_zero, position, None, is_zero, True)
 
 
 def answer_to(what: Any, check: Callable[[Problem], None] = lambda problem: None) -> Answer:

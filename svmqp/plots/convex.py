@@ -14,7 +14,16 @@ from svmqp.errors import InputError, NotSeparableError
 from svmqp.plots.axes import axes_or_new, label
 from svmqp.plots.boundaries import has_plane
 from svmqp.plots.plane import as_rows, draw_levels, feature_names, grid_over, set_window
-from svmqp.plots.points import CLASS_STYLES, Together, class_name, marks, sampled, tint, titled
+from svmqp.plots.points import (
+    CLASS_STYLES,
+    Together,
+    class_name,
+    crowding,
+    marks,
+    sampled,
+    tint,
+    titled,
+)
 from svmqp.problems.classification import Binary, Classification
 from svmqp.problems.record import Status
 from svmqp.solvers.routes import problem_of
@@ -76,7 +85,11 @@ def hulls(problem: Any, *, ax: Axes | None = None) -> Axes:
         (-1, 1), problem.classes, corners, CLASS_STYLES, strict=True
     ):
         shapes.append(Polygon(X[outline], facecolor=(colour, 0.13), edgecolor=colour, label="hull"))
-        look = {"color": colour, "markerfacecolor": tint(colour, 0.45), "markersize": 5}
+        look = {
+            "color": colour,
+            "markerfacecolor": tint(colour, 0.45),
+            "markersize": 5 * crowding(rows),
+        }
         points = marks(ax, X[rows[y[rows] == side]], class_name(name), marker, **look)
         handles.append(Together(points, ax.add_patch(shapes[-1])))
     title, hard = "whether the hulls meet is undecided", _hard_margin(problem)
@@ -92,8 +105,9 @@ def hulls(problem: Any, *, ax: Axes | None = None) -> Axes:
             distance = 2 / math.sqrt(found.solution._normal.norm_squared().middle)
             title = f"the hulls are {distance:.4g} apart"
             title += "; the axes differ in scale" * (not is_to_scale)
-            look = {"color": "black", "marker": "D", "markerfacecolor": "white", "zorder": 4}
-            handles += ax.plot(*nearest.T, label="nearest points", **look)
+            handles += ax.plot(
+                *nearest.T, "kD:", mfc="none", ms=11, zorder=4, label="nearest points"
+            )
             grid = grid_over(window, hard, X, 2)
             values = to_floats(found.solution.decision_function(as_rows(grid))).reshape(2, 2)
             handles += draw_levels(ax, grid, values, 1.0)

@@ -56,12 +56,12 @@ def _look_along(ax: Any, normal: Array) -> None:
 
 
 def _draw_planes(ax: Any, view: View, box: Array, rho: float) -> list[Any]:
-    from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+    from mpl_toolkits.mplot3d import art3d
 
     handles: list[Any] = []
     if len(corners := _section(box, view.normal, -view.offset)):
         look: dict[str, Any] = {"facecolor": ("0.5", 0.3), "edgecolor": "black"}
-        ax.add_collection3d(Poly3DCollection([corners], label="boundary", **look))
+        ax.add_collection3d(art3d.Poly3DCollection([corners], label="boundary", **look))
         handles.append(Patch(label="boundary", **look))
     lines = []
     for level in [-rho, rho] * (rho > 0):

@@ -51,7 +51,7 @@ def losses(
         margins = np.linspace(*_MARGINS, 201)
         handles = _curves(ax, wanted, margins, margins - 1)
         step = [_MARGINS[0], 0, 0, _MARGINS[1]], [1, 1, 0, 0]
-        handles += ax.plot(*step, color="black", linewidth=1, label="0-1")
+        handles += ax.plot(*step, color="0.8", linewidth=5, zorder=1, label="0-1")
         ax.set(xlim=_MARGINS, ylim=(-0.1, _HIGHEST))
         return label(ax, "margin y f(x)", "loss", "", handles)
     beyond = np.linspace(0, max(2, width), 101)

@@ -14,7 +14,7 @@ from svmqp.errors import InputError
 from svmqp.plots.answers import answer_to
 from svmqp.plots.axes import AS_TEXT, COLOURS, MARKERS, axes_or_new, label, shortened
 from svmqp.plots.plane import as_rows, feature_names, grid_over, has_coordinates, set_window
-from svmqp.plots.points import class_name, key, marks, sampled, tint, titled
+from svmqp.plots.points import class_name, crowding, key, marks, sampled, tint, titled
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Problem
 from svmqp.studies.reductions import Reduction
@@ -58,7 +58,9 @@ def _draw_regions(ax: Axes, grid: tuple[Array, Array], scores: Array, is_vote: b
         colour = tint(COLOURS[k % len(COLOURS)], 0.13)
         ax.contourf(*grid, lead, [0, np.inf], colors=[colour], zorder=0)
         if (winners != k).any():
-            ax.contour(*grid, lead, [0], colors="black", linewidths=1).set_label("border")
+            ax.contour(*grid, lead, [0], colors="black", linewidths=1, zorder=3.2).set_label(
+                "border"
+            )
     if not (is_vote and (is_tied := ranked[..., -1] == ranked[..., -2]).any()):
         return []
     ax.contourf(*grid, 1.0 * is_tied, [0.5, 1.5], colors="none", hatches=["////"], zorder=1)
@@ -94,16 +96,16 @@ def regions(what: Any, *, ax: Axes | None = None) -> Axes:
     X, y = dense(problem.X)[rows], problem.y[rows]
     window, _ = set_window(ax, X, wants_angles=False)
     is_filled = np.zeros(len(rows), dtype=bool) if is_support is None else is_support[rows]
-    handles: list[Any] = []
+    handles, size = list[Any](), 6 * crowding(rows)
     for k, name in enumerate(map(class_name, problem.classes)):
         marker, colour = MARKERS[k % len(MARKERS)], COLOURS[k % len(COLOURS)]
         for chosen, fill in ((~is_filled, "white"), (is_filled, tint(colour, 0.6))):
-            marks(ax, X[chosen & (y == k)], name, marker, color=colour, markerfacecolor=fill)
+            marks(ax, X[chosen & (y == k)], name, marker, color=colour, mfc=fill, ms=size)
         handles.append(key(name, marker, colour, markerfacecolor="white"))
     if is_filled.any():
         handles.append(key("filled: support vector", "o", "0.3", markerfacecolor="0.6"))
     if (is_wrong := model.decision_function(X).argmax(axis=1) != y).any():
-        handles.append(marks(ax, X[is_wrong], "misclassified", "x", color="black", markersize=5))
+        handles.append(marks(ax, X[is_wrong], "misclassified", "x", color="black", ms=0.8 * size))
     grid = grid_over(window, problem, X, _GRID)
     scores = model.decision_function(as_rows(grid)).reshape(*grid[0].shape, -1)
     is_vote = isinstance(model, Reduction) and model.parts[0].negative is not None

@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 
 from svmqp.arithmetic.types import Array
 from svmqp.kernels.base import Precomputed
+from svmqp.plots.axes import shortened
 from svmqp.problems.problem import Problem
 
 BAND = "0.93"
@@ -25,7 +26,8 @@ def has_coordinates(problem: Problem, count: int) -> bool:
 
 
 def feature_names(problem: Problem) -> tuple[str, ...]:
-    return problem.feature_names or tuple(f"feature {k + 1}" for k in range(problem.n_features))
+    names = problem.feature_names or (f"feature {k + 1}" for k in range(problem.n_features))
+    return tuple(map(shortened, names))
 
 
 def padded(points: Array) -> Array:
@@ -78,6 +80,6 @@ def draw_levels(ax: Axes, grid: tuple[Array, Array], values: Array, rho: float) 
     ):
         if shown := [level for level in levels if values.min() < level < values.max()]:
             look: dict[str, Any] = {"colors": "black", "linestyles": style, "linewidths": width}
-            ax.contour(*grid, values, shown, **look).set_label(name)
+            ax.contour(*grid, values, shown, zorder=3.2, **look).set_label(name)
             handles.append(Line2D([], [], color="black", ls=style, lw=width, label=name))
     return handles

@@ -16,7 +16,7 @@ from svmqp.problems.classification import Binary
 from svmqp.problems.problem import Problem
 from svmqp.verification.categories import Position, Support, TubePosition, positions_of
 
-MOST_POINTS = 2000
+MOST_POINTS, _ROOMY = 2000, 300
 _MOST_RINGS, _MOST_SLACKS = 120, 120  # More would hide the points that they belong to.
 CLASS_STYLES = (("s", BLUE), ("o", RED))
 # For each position: how much colour fills the mark, its size, and what is drawn over it.
@@ -64,6 +64,11 @@ def titled(title: str, problem: Problem, rows: Array) -> str:
     return f"{title}\n{len(rows):,} of {problem.n_samples:,} rows shown: {why}"
 
 
+def crowding(rows: Array) -> float:
+    """The factor by which marks shrink when there are many."""
+    return min(1.0, (_ROOMY / len(rows)) ** 0.3)
+
+
 def class_name(label: Any) -> str:
     return f"class {shortened(label)}"
 
@@ -89,7 +94,7 @@ def draw_points(ax: Axes, answer: Answer, rows: Array, places: Array) -> list[An
     """`places` has a line for each of `rows`. The legend counts all rows, drawn or not."""
     problem, classes = answer.problem, _classes(answer.problem, rows)
     handles: list[Any] = [key(name, marker, colour) for _, name, marker, colour in classes if name]
-    neutral = "0.15" if handles else BLUE
+    neutral, scale = "0.15" if handles else BLUE, crowding(rows)
     for position in positions_of(problem):
         if not (count := np.count_nonzero(answer.position[problem.counted] == position)):
             continue
@@ -97,12 +102,14 @@ def draw_points(ax: Axes, answer: Answer, rows: Array, places: Array) -> list[An
         words, order = position.replace("_", " "), 3.5 if strength == 1 else 3
         for members, name, marker, colour in classes:
             fill = tint(colour, strength) if strength else "none"
-            look = {"color": colour, "markerfacecolor": fill, "markersize": size, "zorder": order}
+            look = {"color": colour, "markerfacecolor": fill, "ms": scale * size, "zorder": order}
             marks(ax, places[here & members], f"{name}, {words}" if name else words, marker, **look)
         fill = tint(neutral, strength)
         entry = key(f"{words} ({count:,})", "o", neutral, markerfacecolor=fill, markersize=size)
         if overlay:
-            entry = Together(entry, marks(ax, places[here], "_over", overlay, color="black", ms=5))
+            entry = Together(
+                entry, marks(ax, places[here], "_over", overlay, color="black", ms=5 * scale)
+            )
         handles.append(entry)
     return handles
 

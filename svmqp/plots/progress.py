@@ -10,6 +10,7 @@ from svmqp.arithmetic.inputs import to_float
 from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
+from svmqp.plots.answers import gap_words
 from svmqp.plots.axes import BLUE, RED, axes_or_new, label
 from svmqp.plots.iterates import stops_of
 from svmqp.plots.plane import BAND
@@ -17,7 +18,7 @@ from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 from svmqp.verification.certificate import Certificate
 
-_MOST_MARKERS = 60
+_MOST_MARKERS, _MOST_LINEAR_STEPS = 60, 100
 _HEADROOM = 3  # Early values further off than this many times the last are left off the chart.
 
 
@@ -81,11 +82,13 @@ def convergence(
         names = "primal value", "dual value"
     steps, values = table[:, 0], np.where(np.isfinite(table[:, 1:]), table[:, 1:], np.nan)
     gaps, ax = _gaps(*values.T), axes_or_new(ax)
-    last = f"last gap {gaps[-1]:.1e}" if gaps[-1] else "last gap 0"
-    last = last if np.isfinite(gaps[-1]) else "the gap is still infinite"
+    last = f"last gap {'infinite' if np.isnan(gaps[-1]) else gap_words(gaps[-1])}"
     title = f"{title}, {last}" if title else last
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     if not gap:
+        if steps[-1] > _MOST_LINEAR_STEPS:  # Most of the gap closes in the first few.
+            ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+            ax.set_xlim(0, 1.2 * steps[-1])
         return label(ax, across, "objective", title, _draw_values(ax, steps, values, names))
     ax.plot(steps, np.where(gaps > 0, gaps, np.nan), "k.-", label="gap")
     ax.set_yscale("log" if (gaps > 0).any() else "linear")

@@ -41,7 +41,7 @@ def tube(what: Any, *, ax: Axes | None = None) -> Axes:
         grid = curve = padded(x[:, np.newaxis])[0]
     places = np.column_stack([x, y])
     handles = draw_points(ax, answer, rows, places) + draw_support(ax, answer, rows, places)
-    handles += ax.plot(grid, curve, color="black", linewidth=1.5, label="y = f(x)")
+    handles += ax.plot(grid, curve, color="black", linewidth=1.5, zorder=3.2, label="y = f(x)")
     ax.fill_between(grid, curve - epsilon, curve + epsilon, color=BAND, zorder=0)
     edges = np.column_stack([curve - epsilon, curve + epsilon])
     handles += ax.plot(grid, edges, "k--", linewidth=1, label=f"tube, ε = {epsilon:g}")[:1]
