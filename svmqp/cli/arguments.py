@@ -98,6 +98,11 @@ def _add_json(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print only the result, as JSON")
 
 
+def _add_html(parser: Parser) -> None:
+    about = "save one self-contained page with the verdict, tables and pictures"
+    parser.add_argument("--html", metavar="FILE", type=Path, help=about)
+
+
 def _add_verdict(parser: Parser, tol: float, time_limit: float | None, *, can_plot: bool) -> None:
     add = parser.add_argument
     add("--tol", type=float, default=tol, help="relative gap (default: %(default)s)")
@@ -116,7 +121,7 @@ def _add_verdict(parser: Parser, tol: float, time_limit: float | None, *, can_pl
 def build_parser() -> Parser:
     parser = Parser(prog="svmqp", description="Solve, compare and verify SVMs.", epilog=_EXIT_CODES)
     parser.add_argument("--version", action="version", version=f"svmqp {__version__}")
-    parser.set_defaults(plot=None, save=None)
+    parser.set_defaults(plot=None, save=None, html=None)
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, summary: str) -> Parser:
@@ -137,7 +142,8 @@ def build_parser() -> Parser:
     solve.add_argument("--formulation", type=_name, choices=FORMULATIONS)
     solve.add_argument("--save", metavar="FILE", type=Path, help="save the solution and its data")
 
-    _add_path(command("path", "follow the solution through every C"))
+    path = command("path", "follow the solution through every C")
+    _add_path(path)
 
     verify = command("verify", "check a saved solution on its own data, or on DATA")
     predict = command("predict", "print a saved solution's prediction for each row")
@@ -156,4 +162,6 @@ def build_parser() -> Parser:
     _add_data(audit)
     _add_training(audit)
     _add_verdict(audit, 1e-3, None, can_plot=False)
+    for sub in (compare, solve, path, verify, audit):
+        _add_html(sub)
     return parser

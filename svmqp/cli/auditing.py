@@ -5,6 +5,7 @@ from typing import Any
 
 from svmqp.cli.data import data_from
 from svmqp.cli.output import report
+from svmqp.cli.pages import Page
 from svmqp.errors import InputError
 from svmqp.interop.auditing.audit import audit
 from svmqp.interop.models.files import read_model
@@ -37,14 +38,17 @@ def _class_weight(text: str | None) -> Any:
 
 def run(options: Namespace) -> int:
     model = read_model(options.model)
-    result = audit(
-        model,
-        data_from(options, all_classes=len(model.classes or ()) > 2),
-        kernel=_kernel(options, model),
-        class_weight=_class_weight(options.class_weight),
-        **{
-            name: getattr(options, name)
-            for name in ("C", "nu", "epsilon", "intercept", "tol", "time_limit")
-        },
-    )
-    return report(result, options)
+    data = data_from(options, all_classes=len(model.classes or ()) > 2)
+    settings = ("C", "nu", "epsilon", "intercept", "tol", "time_limit")
+    page = Page.about(data, options)
+    with page.if_no_solution():
+        result = audit(
+            model,
+            data,
+            kernel=_kernel(options, model),
+            class_weight=_class_weight(options.class_weight),
+            **{name: getattr(options, name) for name in settings},
+        )
+    code = report(result, options)
+    page.save(result)
+    return code

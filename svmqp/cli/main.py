@@ -2,12 +2,14 @@
 
 import io
 import os
+import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
 
 from svmqp.cli.arguments import build_parser
+from svmqp.cli.targets import check_targets
 from svmqp.errors import InputError, NotSeparableError
 
 _COMMANDS = {
@@ -25,6 +27,7 @@ def _fail(message: object, code: int) -> int:
 
 
 def _run(options: Namespace) -> int:
+    check_targets(options)
     module, function = _COMMANDS.get(options.command, ("solving", "run"))
     # Imported late, so that --help is quick and no command loads another's modules.
     return getattr(import_module(f"svmqp.cli.{module}"), function)(options)
@@ -32,6 +35,9 @@ def _run(options: Namespace) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
+    options.command_line = shlex.join(
+        ["svmqp", *(sys.argv[1:] if arguments is None else arguments)]
+    )
     if isinstance(sys.stdout, io.TextIOWrapper):  # A label may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -5,6 +5,7 @@ from typing import Any
 
 from svmqp.cli import output
 from svmqp.cli.data import dialect_from
+from svmqp.cli.pages import Page, save_figure
 from svmqp.cli.problems import problem_from
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset
@@ -19,7 +20,6 @@ def _with_validation(options: Namespace) -> tuple[Dataset, Dataset]:
         raise InputError("--validation adds a panel to the picture, so it needs --plot.")
     if options.repair_kernel or options.kernel == "precomputed":
         raise InputError("--validation needs a kernel that has values for new points.")
-    output.check_target(options.plot, options.validation)
     data, held_out = load_train_test(
         options.data,
         options.validation,
@@ -51,13 +51,14 @@ def _draw(result: SolutionPath, held_out: Dataset | None) -> Any:
 
 
 def run(options: Namespace) -> int:
-    if options.plot:
-        output.check_plot_file(options.plot, options.data)
     data, held_out = _with_validation(options) if options.validation else (None, None)
-    problem: Any = problem_from(options, data)[0]
-    with output.warnings_as_notes():
+    problem: Any
+    problem, data = problem_from(options, data)
+    page = Page.about(data, options)
+    with page.if_no_solution(problem), output.warnings_as_notes():
         result = path(problem, options.range, tol=options.tol, time_limit=options.time_limit)
     output.show(result, options)
+    page.save(result)
     if options.plot and result.C[0] < result.C[1]:
-        output.save_figure(_draw(result, held_out), options.plot)
+        save_figure(_draw(result, held_out), options.plot)
     return 0 if result.status is Status.OPTIMAL else 3

@@ -11,6 +11,8 @@ from svmqp.arithmetic.inputs import to_floats
 from svmqp.arithmetic.types import Array
 from svmqp.cli import output
 from svmqp.cli.data import as_gram, dialect_from
+from svmqp.cli.pages import Page, save_plot
+from svmqp.cli.targets import check_target
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset, spelled_like
 from svmqp.files.loading import load_like
@@ -57,16 +59,17 @@ def _on_other_data(saved: Saved, options: Namespace) -> Solution:
 
 
 def run_verify(options: Namespace) -> int:
-    if options.plot:
-        output.check_plot_file(options.plot, options.solution)
     if options.data is None:
         dialect_from(options).refuse_all("No DATA was given")
     saved = Saved(options.solution)
     solution = saved.solution if options.data is None else _on_other_data(saved, options)
-    certificate = verify(solution, tol=options.tol, time_limit=options.time_limit)
+    page = Page(options, saved.reading.feature_names)
+    with page.if_no_solution(solution.problem):
+        certificate = verify(solution, tol=options.tol, time_limit=options.time_limit)
     code = output.report(certificate, options)
+    page.save(certificate)
     if options.plot:
-        output.save_plot(certificate, saved.reading.feature_names, options.plot)
+        save_plot(certificate, saved.reading.feature_names, options.plot)
     return code
 
 
@@ -110,7 +113,7 @@ def run_predict(options: Namespace) -> int:
 
 
 def run_export(options: Namespace) -> int:
-    output.check_target(options.model, options.solution)
+    check_target(options.model, options.solution)
     saved = Saved(options.solution)
     if saved.reading.scale is not None:
         raise InputError(

@@ -4,6 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from svmqp.cli import output
+from svmqp.cli.pages import Page, save_plot
 from svmqp.cli.problems import problem_from
 from svmqp.errors import InputError
 from svmqp.files.saved import save_with_reading
@@ -34,22 +35,18 @@ def _result(options: Namespace, problem: Any) -> tuple[Any, Certificate | None]:
 
 
 def run(options: Namespace) -> int:
-    if options.plot:
-        output.check_plot_file(options.plot, options.data)
-    if options.save:
-        output.check_target(options.save, options.data)
-        if options.repair_kernel:
-            raise InputError(
-                "A repaired kernel has no values for new points, so --save is of no use."
-            )
+    if options.save and options.repair_kernel:
+        raise InputError("A repaired kernel has no values for new points, so --save is of no use.")
     problem, data = problem_from(options)
-    with output.warnings_as_notes():
+    page = Page.about(data, options)
+    with page.if_no_solution(problem), output.warnings_as_notes():
         result, certificate = _result(options, problem)
     if options.save:
         save_with_reading(result.solution, options.save, data._reading)
     code = output.report(result, options)
+    page.save(result)
     if options.plot and certificate:
-        output.save_plot(certificate, data.feature_names, options.plot)
+        save_plot(certificate, data.feature_names, options.plot)
     elif options.plot:
         output.tell("No row is certified, so there is nothing to plot.")
     return code

@@ -1,0 +1,92 @@
+"""The HTML itself. All text passes through `escape`, or a table that escapes its cells."""
+
+import base64
+import io
+import platform
+from collections.abc import Iterator, Sequence
+from html import escape
+from importlib.metadata import version
+
+import numpy as np
+
+from svmqp import __version__
+from svmqp.files.text import Source, write_atomically
+from svmqp.report.contents import Contents
+from svmqp.report.pictures import Picture
+from svmqp.tables import Table
+
+_LIBRARIES = ("numpy", "scipy", "numba", "osqp", "cvxpy", "clarabel", "matplotlib")
+_TONES = {"optimal": "good", "agree": "good", "not_optimal": "bad", "disagree": "bad"}
+# The policy makes the browser refuse scripts and requests, whatever the page may hold.
+_HEAD = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white;
+  max-width: 68rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word; }
+h1 { font-size: 1.6rem; margin: 0; }
+h2 { font-size: 1.2rem; margin-top: 2rem; }
+header { border-left: 0.5rem solid #777; background: #f4f4f4; padding: 1rem 1rem 0.1rem; }
+header.good { border-color: #0072B2; }
+header.bad { border-color: #D55E00; }
+.table { overflow-x: auto; margin: 1rem 0; }
+table { border-collapse: collapse; font-size: 0.85rem; font-variant-numeric: tabular-nums; }
+th, td { text-align: left; padding: 0.2rem 0.5rem; border-bottom: 1px solid #ddd; }
+figure { margin: 1.5rem 0; break-inside: avoid; }
+img { width: 50rem; max-width: 100%; }
+figcaption { color: #555; font-size: 0.9rem; }
+</style>
+"""
+
+
+def _part(part: str | Table) -> str:
+    if isinstance(part, str):
+        return f"<p>{escape(part)}</p>\n"
+    return f'<div class="table">{part.render("html")}</div>\n'
+
+
+def _figure(picture: Picture, feature_names: Sequence[str] | None) -> str:
+    words, image = escape(picture.words), io.BytesIO()
+    try:
+        with np.errstate(all="ignore"):
+            picture.figure(feature_names).savefig(image, format="png", dpi=130)
+    except (ValueError, ArithmeticError) as error:  # An absurd answer still gets its verdict.
+        return _part(f"A picture could not be drawn: {error}")
+    source = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
+    return f'<figure><img alt="{words}" src="{source}"><figcaption>{words}</figcaption></figure>\n'
+
+
+def _pieces(
+    contents: Contents, command: str, notes: Sequence[str], feature_names: Sequence[str] | None
+) -> Iterator[str]:
+    verdict = contents.verdict.replace("_", " ").upper()
+    yield f"{_HEAD}<title>{escape(f'{verdict}: {command}')}</title>\n</head>\n<body>\n"
+    yield f'<header class="{_TONES.get(contents.verdict, "open")}"><h1>{escape(verdict)}</h1>\n'
+    yield _part(contents.headline.removeprefix(verdict).lstrip(".: ")) + "</header>\n"
+    yield f"<p><code>{escape(command)}</code></p>\n"
+    yield from map(_part, notes)
+    for heading, parts in contents.parts.items():
+        yield f"<h2>{escape(heading)}</h2>\n"
+        yield from map(_part, parts)
+    yield "<h2>Pictures</h2>\n" * bool(contents.pictures)
+    yield from (_figure(picture, feature_names) for picture in contents.pictures)
+    versions = [__version__, platform.python_version(), *map(version, _LIBRARIES)]
+    yield "<h2>Versions</h2>\n" + _part(Table([versions], ["svmqp", "Python", *_LIBRARIES]))
+    yield "</body>\n</html>\n"
+
+
+def write_page(
+    path: Source,
+    contents: Contents,
+    *,
+    command: str,
+    notes: Sequence[str] = (),
+    feature_names: Sequence[str] | None = None,
+) -> None:
+    page = "".join(_pieces(contents, command, notes, feature_names))
+    # A file's name may hold bytes that are not UTF-8.
+    write_atomically(path, [page.encode(errors="backslashreplace").decode()])
