@@ -1,4 +1,4 @@
-"""The real LIBSVM and LIBLINEAR programs, and data files for them."""
+"""Outside programs, and data files for LIBSVM and LIBLINEAR."""
 
 import shutil
 import subprocess
@@ -9,7 +9,7 @@ import pytest
 
 def run(program, *arguments):
     if shutil.which(program) is None:
-        pytest.skip(f"needs {program}, from Debian's libsvm-tools or liblinear-tools")
+        pytest.skip(f"needs {program}: docs/development.md names its Debian package")
     command = [program, *map(str, arguments)]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 

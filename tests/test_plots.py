@@ -2,7 +2,6 @@
 
 import math
 from fractions import Fraction
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -290,14 +289,14 @@ def test_smo_starts_with_the_pair_step_worked_by_hand():
     assert points(ax, "dual") == near([[0, 0], [1, 0.25]])
 
 
-def test_recorded_steps_may_be_fractions_or_infinite():
-    values = (math.inf, 0), (Fraction(1, 2), Fraction(1, 8)), (Fraction(1, 4), Fraction(1, 4))
-    record = SimpleNamespace(steps=[SimpleNamespace(primal=p, dual=d) for p, d in values])
+def test_recorded_steps_may_be_fractions_or_infinite(three_points):
+    # The first step gives w = (6, 4)/13, with a least margin of 10/13. Scaled, it is (3, 2)/5.
+    record = svmqp.teaching.smo_steps(three_points.with_C(math.inf), pairs=[(1, 2), (0, 1), (0, 2)])
     ax = drawn(plots.convergence, record)
-    np.testing.assert_array_equal(points(ax, "primal")[:, 1], [np.nan, 0.5, 0.25])
-    assert "infinite at 1 of 3" in legend(ax)[0]
+    np.testing.assert_allclose(points(ax, "primal")[:, 1], [np.nan, 13 / 50, 1 / 4, 1 / 4])
+    assert "infinite at 1 of 4" in legend(ax)[0]
     gaps = points(drawn(plots.convergence, record, gap=True), "gap")[:, 1]
-    np.testing.assert_array_equal(gaps, [np.nan, 0.75, np.nan])
+    np.testing.assert_allclose(gaps, [np.nan, 69 / 169, 25 / 169, np.nan])
 
 
 def test_inseparable_data_have_nothing_to_converge_to():
@@ -340,7 +339,6 @@ def test_bad_input_is_refused_before_a_figure_opens(three_points, three_classes)
         (lambda: plots.losses(epsilon=-1), "epsilon"),
         (lambda: plots.convergence(svmqp.solve(three_points)), "no iterates"),
         (lambda: plots.convergence(three_points, solver="exact"), "no iterates"),
-        (lambda: plots.convergence(SimpleNamespace(steps=[])), "no steps"),
         (lambda: plots.convergence(3), "needs a problem"),
     ):
         with pytest.raises(svmqp.InputError, match=words):

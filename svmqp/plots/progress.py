@@ -25,14 +25,13 @@ _HEADROOM = 3  # Early values further off than this many times the last are left
 def _recorded(what: Any) -> Array:
     """A line of (step, primal, dual) for each step."""
     try:
-        values = [(to_float(step.primal), to_float(step.dual)) for step in what.steps]
+        states = [what.start, *what.steps]
+        values = [(to_float(state.primal), to_float(state.dual)) for state in states]
     except (AttributeError, TypeError, ValueError):
         raise InputError(
-            "convergence needs a problem, or an object whose steps each have a primal and a dual "
-            f"value, such as that of svmqp.teaching.smo_steps. It got {type(what).__name__}."
+            "convergence needs a problem, a formulation, or the result of teaching.smo_steps. It "
+            f"got {type(what).__name__}."
         ) from None
-    if not values:
-        raise InputError("There are no steps to draw.")
     return np.column_stack([np.arange(len(values)), values])
 
 
@@ -65,7 +64,7 @@ def convergence(
 
     Args:
         what: a problem or a formulation, which is solved for up to 30 seconds, with the verifier's
-            bounds at each stop. Or any object whose `steps` each have a `primal` and a `dual`.
+            bounds at each stop. Or the result of `svmqp.teaching.smo_steps`.
         solver: as for `solve`, but not "exact" or cvxpy. It works without the finish.
         gap: show the relative gap on a logarithmic axis, in place of the two values.
     """

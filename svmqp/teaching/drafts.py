@@ -1,0 +1,108 @@
+"""Random integer problems that meet the KKT conditions by construction.
+
+Choose w, b and C, and a point of each kind that is asked for, whose α is then 0 or C. Add two or
+three points on the margin. Their α must make w = Σαᵢyᵢxᵢ and Σαᵢyᵢ = 0: three linear equations.
+Keep the draft if these have a tidy solution strictly between 0 and C.
+"""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cache
+from itertools import product
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from svmqp.arithmetic.rational import echelon, to_fractions
+from svmqp.verification.categories import Position, Support
+
+Kind = tuple[Position, Support]
+Point = tuple[int, int, int]  # x₁, x₂ and y
+T = TypeVar("T")
+
+OUTSIDE = Position.OUTSIDE_MARGIN, Support.NONE
+FREE = Position.ON_MARGIN, Support.FREE
+# All that an optimum allows. A bare position or support means the first that fits it.
+KINDS: tuple[Kind, ...] = (
+    OUTSIDE,
+    FREE,
+    (Position.INSIDE_MARGIN, Support.BOUND),
+    (Position.ON_HYPERPLANE, Support.BOUND),
+    (Position.MISCLASSIFIED, Support.BOUND),
+    (Position.ON_MARGIN, Support.NONE),
+    (Position.ON_MARGIN, Support.BOUND),
+)
+_REACH, _LARGEST_DENOMINATOR, _MOST_TRIES = 5, 8, 200_000
+_COSTS = tuple(Fraction(k, 4) for k in (1, 2, 4, 8))
+# (p, q, r, d) stands for w = (p, q)/d and b = r/d.
+_HYPERPLANES = tuple(
+    (p, q, r, d)
+    for d, p, q, r in product((1, 2, 3, 4), range(-2, 3), range(-2, 3), range(-4, 5))
+    if math.gcd(p, q) == 1 and abs(r) <= 2 * max(abs(p), abs(q))
+)
+
+
+class Draft(NamedTuple):
+    X: list[tuple[int, int]]
+    y: list[int]
+    C: Fraction | float
+    alpha: list[Fraction]
+    w: list[Fraction]
+    b: Fraction
+
+
+@cache
+def _grid(p: int, q: int, r: int, d: int) -> dict[Position, list[Point]]:
+    """The labelled points of the grid in each position, bar those far from the margin."""
+    found, span = defaultdict(list), range(-_REACH, _REACH + 1)
+    for x1, x2, y in product(span, span, (-1, 1)):
+        scaled = y * (p * x1 + q * x2 + r)  # The margin times d.
+        if -2 * d <= scaled <= 4 * d:
+            level = (scaled <= d) + (scaled < d) + (scaled <= 0) + (scaled < 0)
+            found[list(Position)[level]].append((x1, x2, y))
+    return found
+
+
+def _pick(source: random.Random, options: Sequence[T]) -> T:
+    """Python keeps only `random()` the same between versions, and a seed must keep its meaning."""
+    return options[int(source.random() * len(options))]
+
+
+def _free_alpha(free: list[Point], bound: list[Point], w: list[Fraction], C: Fraction) -> list:
+    """The only α for the free points, or an empty list."""
+    signed = np.array([(y * x1, y * x2, y) for x1, x2, y in free + bound], dtype=object).T
+    target = np.array([*w, 0], dtype=object) - C * signed[:, len(free) :].sum(axis=1)
+    reduced, pivots = echelon(np.column_stack([signed[:, : len(free)], target]))
+    return list(to_fractions(reduced[:, -1])) if pivots == list(range(len(free))) else []
+
+
+def drafts(
+    seed: int, kinds: list[Kind], rows: int, needs_outside: bool, is_hard: bool
+) -> Iterator[Draft]:
+    """One point of each of `kinds`, then free support vectors, and the rest outside the margin."""
+    source, most_free = random.Random(seed), min(3, rows - len(kinds) - needs_outside)
+    for _ in range(_MOST_TRIES):
+        p, q, r, d = _pick(source, _HYPERPLANES)
+        grid, w, C = _grid(p, q, r, d), [Fraction(p, d), Fraction(q, d)], _pick(source, _COSTS)
+        chosen = kinds + [FREE] * _pick(source, range(2, most_free + 1))
+        if not all(grid[position] for position, _ in chosen):
+            continue
+        points = [_pick(source, grid[position]) for position, _ in chosen]
+        bound = [point for point, (_, s) in zip(points, chosen, strict=True) if s is Support.BOUND]
+        free = _free_alpha(points[len(kinds) :], bound, w, C)
+        cost = math.inf if is_hard else C
+        is_tidy = all(0 < a < cost and a.denominator <= _LARGEST_DENOMINATOR for a in free)
+        places = {point[:2] for point in points}
+        outside = [point for point in grid[Position.OUTSIDE_MARGIN] if point[:2] not in places]
+        if not (free and is_tidy and len(places) == len(points) and len(outside) >= rows):
+            continue
+        alpha = [C * (support is Support.BOUND) for _, support in kinds] + free
+        while len(points) < rows:
+            points.append(outside.pop(_pick(source, range(len(outside)))))
+            alpha.append(Fraction(0))
+        order = sorted(range(rows), key=lambda row: (-points[row][2], points[row]))
+        X, y = [points[row][:2] for row in order], [points[row][2] for row in order]
+        yield Draft(X, y, cost, [alpha[row] for row in order], w, Fraction(r, d))

@@ -1,0 +1,132 @@
+"""Exercises built backwards: choose the answer, then points for which it is the optimum."""
+
+import math
+import secrets
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+from svmqp.errors import InputError
+from svmqp.problems.classification import Classification
+from svmqp.problems.record import Status
+from svmqp.problems.solution import Solution
+from svmqp.studies.verify import verify
+from svmqp.tables import plain
+from svmqp.teaching.drafts import FREE, KINDS, OUTSIDE, Kind, drafts
+from svmqp.teaching.grading.grade import Grade, grade
+from svmqp.teaching.handout import Block, Handout, Heading, Paragraph
+from svmqp.teaching.statement import statement
+from svmqp.teaching.worked import MOST_ROWS, WorkedSolution
+from svmqp.verification.assessment import Verdict
+from svmqp.verification.categories import Position, Support
+
+_FEWEST_ROWS, _USUAL_ROWS = 3, 5
+
+
+class Exercise(Handout):
+    """A problem to solve by hand. Printing it shows the task, but not the answer.
+
+    Attributes:
+        problem: integer points in the plane.
+        solution: the optimum, in fractions.
+        seed: gives this exercise again, with the same other arguments.
+    """
+
+    problem: Classification
+    solution: Solution
+    seed: int
+
+    def __init__(self, problem: Classification, solution: Solution, seed: int) -> None:
+        self.problem, self.solution, self.seed = problem, solution, seed
+
+    def grade(
+        self, *, alpha: Any = None, w: Any = None, b: Any = None, decimals: int | None = None
+    ) -> Grade:
+        """As `svmqp.teaching.grade`, for this problem."""
+        return grade(self.problem, alpha=alpha, w=w, b=b, decimals=decimals)
+
+    def worked_solution(self) -> WorkedSolution:
+        return WorkedSolution(self.problem, self.solution)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The task, without its answer. C is None for the hard margin."""
+        problem = self.problem
+        data = {"X": problem.X.astype(int), "y": problem.y.astype(int), "C": problem._exact_C}
+        return dict(plain({"seed": self.seed, **data}))
+
+    def _blocks(self) -> Sequence[Block]:
+        task = (
+            r"Find $w$, $b$ and $\alpha$. Say where each point lies, and which are support vectors."
+        )
+        return [Heading(f"Exercise {self.seed}"), *statement(self.problem), Paragraph(task)]
+
+
+def _kind(category: Any) -> Kind:
+    """The first kind of point that fits a position, a support, or a pair of them."""
+    names = category if isinstance(category, tuple | list) else [category]
+    words = {"_".join(str(name).lower().replace("-", " ").split()) for name in names}
+    if not words or not words <= {*Position, *Support}:
+        raise InputError(
+            f"{category!r} is no category. Use a position ({', '.join(Position)}), a support "
+            f"({', '.join(Support)}), or a pair of one of each."
+        )
+    for kind in KINDS:
+        if words <= set(kind):
+            return kind
+    raise InputError(
+        f"No optimum has a point that is {' and '.join(sorted(words))}. A point outside the margin "
+        "has the support none, and one that falls short of it is bound."
+    )
+
+
+def _kinds(categories: Any, hard_margin: bool) -> list[Kind]:
+    if isinstance(categories, str) or not isinstance(categories, Iterable):
+        categories = [categories]
+    asked = set(map(_kind, categories))
+    if hard_margin and any(support is Support.BOUND for _, support in asked):
+        raise InputError(
+            "A hard margin has no bound support vector, and no point short of the margin."
+        )
+    return [kind for kind in KINDS if kind in asked]
+
+
+def _whole(value: Any, name: str, low: int, high: float) -> int:
+    if not (isinstance(value, Integral) and low <= int(value) <= high):
+        span = f"from {low}" + f" to {high}" * (high < math.inf)
+        raise InputError(f"{name} must be a whole number {span} here, but it is {value!r}.")
+    return int(value)
+
+
+def exercise(
+    *,
+    seed: int | None = None,
+    categories: Iterable[Any] = (),
+    rows: int | None = None,
+    hard_margin: bool = False,
+) -> Exercise:
+    """A small problem with integer points in the plane, whose optimum is in tidy fractions.
+
+    Coordinates run from −5 to 5, and no denominator in w, b or α is over 8. The optimum is
+    unique, except that α may not be if both a "none" and a "bound" point must lie on the margin.
+
+    Args:
+        seed: the same seed and arguments give the same exercise. By default one is drawn.
+        categories: what must occur at the optimum. Each is a position such as "misclassified", a
+            support such as "bound", or a pair such as ("on_margin", "none"). Every other point is
+            a free support vector or lies outside the margin.
+        rows: the number of points, up to 12. By default 5, or as many as the categories need.
+        hard_margin: whether C is infinite. Otherwise it is 1/4, 1/2, 1 or 2.
+    """
+    seed = secrets.randbelow(10_000) if seed is None else _whole(seed, "seed", 0, math.inf)
+    kinds = _kinds(categories, hard_margin)
+    special = [kind for kind in kinds if kind not in (FREE, OUTSIDE)]
+    fewest = max(_FEWEST_ROWS, len(special) + 2 + (OUTSIDE in kinds))
+    rows = max(_USUAL_ROWS, fewest + 1) if rows is None else _whole(rows, "rows", fewest, MOST_ROWS)
+    is_crowded = sum(position is Position.ON_MARGIN for position, _ in special) > 1
+    for draft in drafts(seed, special, rows, OUTSIDE in kinds, hard_margin):
+        problem = Classification(draft.X, draft.y, C=draft.C)
+        solution = Solution(problem, alpha=draft.alpha, w=draft.w, b=draft.b)
+        certificate = verify(solution)
+        if certificate.verdict is Verdict.OPTIMAL and (certificate.alpha_unique or is_crowded):
+            return Exercise(problem, solution._with(status=Status.OPTIMAL), seed)
+    raise InputError("No such exercise was found. Allow more rows, or try another seed.")

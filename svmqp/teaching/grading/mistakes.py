@@ -1,0 +1,189 @@
+"""What went wrong with an answer that failed.
+
+A well-known slip is named only if undoing it gives an answer that passes. Otherwise the mistakes
+are the conditions that the student's own numbers break, so that they can check them by hand.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from svmqp.arithmetic.inputs import to_floats
+from svmqp.arithmetic.types import Array, Real
+from svmqp.problems.solution import Solution
+from svmqp.tables import number
+from svmqp.teaching.grading.key import TOL, AnswerKey, ratio
+
+_ROWS_NAMED = 4
+
+
+class MistakeKind(StrEnum):
+    ROUNDED = "rounded"
+    SIGNED_ALPHA = "signed_alpha"
+    NEGATIVE_ALPHA = "negative_alpha"
+    ALPHA_ABOVE_C = "alpha_above_C"
+    UNBALANCED = "unbalanced"
+    SCALED = "scaled"
+    SUPPORT_VECTOR_OUTSIDE = "support_vector_outside"
+    MISSED_SUPPORT_VECTOR = "missed_support_vector"
+    SUPPORT_VECTOR_INSIDE = "support_vector_inside"
+    CLASSES_SWAPPED = "classes_swapped"
+    SIGN_OF_B = "sign_of_b"
+    WRONG_B = "wrong_b"
+    MARGIN_VIOLATED = "margin_violated"
+    W_NOT_FROM_ALPHA = "w_not_from_alpha"
+    NOT_OPTIMAL = "not_optimal"
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`rows` are those at fault, counted from 0. It is empty if no row is to blame."""
+
+    kind: MistakeKind
+    message: str
+    rows: tuple[int, ...] = ()
+
+
+def _short(value: Real) -> str:
+    return number(value, 7)
+
+
+def _at_rows(kind: MistakeKind, at_fault: Array, words: str, **values: Array) -> Iterator[Mistake]:
+    if not (rows := np.flatnonzero(at_fault).tolist()):
+        return
+    shown = [
+        ", ".join(f"{name}[{row}] = {_short(column[row])}" for name, column in values.items())
+        for row in rows[:_ROWS_NAMED]
+    ]
+    more = f"; and {len(rows) - _ROWS_NAMED:,} more" * (len(rows) > _ROWS_NAMED)
+    yield Mistake(kind, f"{words}: {'; '.join(shown)}{more}.", tuple(rows))
+
+
+def _infeasibilities(answer: Solution) -> Iterator[Mistake]:
+    alpha, (y, costs, _) = answer.alpha, answer.problem.terms(answer.is_exact)
+    noise = 0 if answer.is_exact else TOL * np.abs(alpha).max()
+    words = "alpha is infeasible, since"
+    yield from _at_rows(
+        MistakeKind.NEGATIVE_ALPHA, alpha < -noise, f"{words} none may be negative", alpha=alpha
+    )
+    yield from _at_rows(
+        MistakeKind.ALPHA_ABOVE_C,
+        alpha > costs + noise,
+        f"{words} none may exceed its cost C",
+        alpha=alpha,
+        C=costs,
+    )
+    if abs(total := alpha @ y) > noise:
+        message = f"{words} sum(alpha y) must be 0, and it is {_short(total)}."
+        yield Mistake(MistakeKind.UNBALANCED, message)
+
+
+def _slackness(answer: Solution) -> Iterator[Mistake]:
+    """A feasible α that is not optimal breaks one of these, whatever b goes with it."""
+    alpha, m, costs = answer.alpha, answer.margins, answer.problem.terms(answer.is_exact).costs
+    noise = 0 if answer.is_exact else TOL
+    is_used, has_room = alpha > noise * alpha.max(), alpha < costs * (1 - noise)
+    is_short = (m < 1 - noise) & has_room
+    given = f"(with b = {_short(answer.b)}, the best for this alpha)"
+    needs = "lie on the margin" + " or have alpha = C" * (not answer.problem.is_hard_margin)
+    for kind, at_fault, words in (
+        (
+            MistakeKind.MISSED_SUPPORT_VECTOR,
+            is_short & ~is_used,
+            "A point with alpha = 0 must not fall short of the margin",
+        ),
+        (
+            MistakeKind.SUPPORT_VECTOR_OUTSIDE,
+            is_used & (m > 1 + noise),
+            "A point outside the margin must have alpha = 0",
+        ),
+        (MistakeKind.SUPPORT_VECTOR_INSIDE, is_short & is_used, f"A support vector must {needs}"),
+    ):
+        yield from _at_rows(kind, at_fault, f"{words} {given}", alpha=alpha, m=m)
+
+
+def _slip_in_alpha(key: AnswerKey, answer: Solution) -> Mistake | None:
+    alpha, y = answer.alpha, answer.problem.terms(answer.is_exact).y
+    if (alpha < 0).any() and any(key.passes(alpha=sign * alpha * y) for sign in (1, -1)):
+        message = "These are the products alpha y, or their negatives. No alpha is negative."
+        return Mistake(MistakeKind.SIGNED_ALPHA, message, tuple(np.flatnonzero(alpha < 0).tolist()))
+    # Σα = optimum + ½‖w‖² is the same at every optimum.
+    factor = key.optimum and ratio(alpha.sum(), key.optimum.solution.alpha.sum())
+    if factor and abs(factor - 1) > TOL and key.passes(alpha=alpha / factor):
+        hint = " Check the 1/2 in the objective." * (factor in (0.5, 2))
+        return Mistake(MistakeKind.SCALED, f"alpha is {_short(factor)} times an optimal one.{hint}")
+    return None
+
+
+def mistakes_in_alpha(key: AnswerKey, answer: Solution) -> list[Mistake]:
+    """`answer` holds α alone."""
+    slip, infeasibilities = _slip_in_alpha(key, answer), list(_infeasibilities(answer))
+    if slip and slip.kind is MistakeKind.SIGNED_ALPHA:
+        return [slip]
+    if slip or infeasibilities:
+        return infeasibilities + ([slip] if slip else [])
+    message = f"The dual value, {_short(answer.objective)}, is not the greatest."
+    return list(_slackness(answer)) or [Mistake(MistakeKind.NOT_OPTIMAL, message)]
+
+
+def wrong_intercept(key: AnswerKey, b: Real, **normal: Array) -> Mistake:
+    """`normal` is w or α, and has passed."""
+    if key.passes(**normal, b=-b):
+        message = "b has the wrong sign. The model is f(x) = w.x + b, with a plus."
+        return Mistake(MistakeKind.SIGN_OF_B, message)
+    message = (
+        f"w is right, but b = {_short(b)} is not. A support vector gives b = y - w.x only if it is "
+        "free. If none is, b must keep m >= 1 where alpha = 0, and m <= 1 where alpha = C."
+    )
+    return Mistake(MistakeKind.WRONG_B, message)
+
+
+def _slip_in_hyperplane(key: AnswerKey, w: Array, b: Real | None) -> Mistake | None:
+    def passes(factor: Real) -> bool | None:
+        return key.passes(w=w / factor, b=None if b is None else b / factor)
+
+    if b is not None and key.passes(w=w):
+        return wrong_intercept(key, b, w=w)
+    if passes(-1):
+        positive = key.problem.classes.tolist()[1]
+        message = (
+            f"The signs are the wrong way round: f must be positive for the class {positive!r}."
+        )
+        return Mistake(MistakeKind.CLASSES_SWAPPED, message)
+    best = key.optimum.solution.w if key.optimum else None
+    if best is not None and (factor := ratio(w @ best, best @ best)) and passes(factor):
+        message = (
+            f"The boundary is right, but (w, b) is {_short(factor)} times the optimum. Scale it so "
+            "that the free support vectors have m = 1."
+        )
+        return Mistake(MistakeKind.SCALED, message)
+    return None
+
+
+def mistakes_in_hyperplane(key: AnswerKey, answer: Solution) -> list[Mistake]:
+    """`answer` holds w, and perhaps b."""
+    problem, m, w = answer.problem, answer.margins, answer._parts["w"]
+    if slip := _slip_in_hyperplane(key, w, answer.b if "b" in answer.given else None):
+        return [slip]
+    if problem.is_hard_margin:
+        is_short = (m < 1 - (0 if answer.is_exact else TOL)) & (problem.weights > 0)
+        words = "(w, b) is infeasible, since the hard margin needs every m >= 1"
+        if found := list(_at_rows(MistakeKind.MARGIN_VIOLATED, is_short, words, m=m)):
+            return found
+    better = "a wider margin" if problem.is_hard_margin else "a better trade of margin for slack"
+    message = (
+        f"(w, b) is feasible, with the value {_short(answer.objective)}, but there is {better}."
+    )
+    return [Mistake(MistakeKind.NOT_OPTIMAL, message)]
+
+
+def mismatch(answer: Solution) -> Iterator[Mistake]:
+    """`answer` holds α and w. Differences that rounding to three digits explains are let be."""
+    w, v = to_floats(answer._normal.values), to_floats(answer._dual_normal.values)
+    if math.dist(w, v) > 0.01 * max(math.hypot(*w), math.hypot(*v)):
+        shown = ", ".join(map(_short, answer._dual_normal.values[:8])) + ", ..." * (len(v) > 8)
+        message = f"w must be sum(alpha y x), which for this alpha is ({shown})."
+        yield Mistake(MistakeKind.W_NOT_FROM_ALPHA, message)

@@ -1,0 +1,108 @@
+"""A step of SMO in its box, and a run as a film."""
+
+import base64
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from matplotlib.animation import FuncAnimation
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from svmqp.arithmetic.inputs import dense, to_float, to_floats
+from svmqp.plots.axes import BLUE, RED, axes_or_new, label
+from svmqp.plots.boundaries import boundary, has_plane
+from svmqp.plots.plane import BAND
+from svmqp.plots.points import marks
+from svmqp.plots.progress import convergence
+from svmqp.problems.classification import Classification
+from svmqp.problems.solution import Solution
+from svmqp.teaching.smo.update import SmoState, SmoStep
+
+_MOST_FRAMES, _MILLISECONDS = 30, 1200
+_ROOM = 4  # A side of the box that is further off than this many times the step is left out.
+
+
+def draw_box(
+    problem: Classification, before: SmoState, step: SmoStep, count: int, ax: Axes | None
+) -> Axes:
+    ax, pair = axes_or_new(ax), list(step.pair)
+    old, new, costs = (
+        to_floats(before.alpha[pair]),
+        to_floats(step.alpha[pair]),
+        problem.costs[pair],
+    )
+    along = np.array([-np.prod(problem.y[pair]), 1])
+
+    def at(*alpha_j: Any) -> Any:
+        return old + np.outer(np.array(list(map(to_float, alpha_j))) - old[1], along)
+
+    reach = max(old.max(), new.max()) or min(costs.max(), 1.0) or 1.0
+    side = costs.max() if 0 < costs.max() <= _ROOM * reach else 2 * reach
+    far, peak = 10 * side, to_float(step.unclipped)
+    if step.clipped and abs(peak) <= 2 * side:
+        ends = np.append(at(peak), [0, side])
+    else:
+        ends = np.array([0, side])
+    limits = ends.min() - 0.08 * np.ptp(ends), ends.max() + 0.08 * np.ptp(ends)
+    box = Rectangle((0, 0), *np.minimum(costs, far), fc=BAND, ec="0.5", label="box", zorder=0)
+    handles: list[Any] = [ax.add_patch(box)]
+    handles += ax.plot(*at(step.L, min(step.H, far)).T, color=BLUE, lw=2, label="from L to H")
+    handles.append(marks(ax, old[None], "before", "o", color="black", mfc="white", ms=9))
+    handles.append(marks(ax, new[None], "after", "o", color="black", ms=6))
+    if step.clipped:
+        beyond = at(step.alpha[pair[1]], np.clip(peak, -far, far))
+        look: dict[str, Any] = {"color": RED, "ls": "dotted", "marker": "x", "markevery": [1]}
+        handles += ax.plot(*beyond.T, label="unclipped", **look)
+    ax.set(xlim=limits, ylim=limits, aspect="equal")
+    title = f"step {count}" + ", clipped" * step.clipped + ", no move" * bool((old == new).all())
+    return label(ax, f"α[{pair[0]}]", f"α[{pair[1]}]", title, handles)
+
+
+class _Film(FuncAnimation):
+    def _repr_html_(self) -> str:
+        """A GIF, since Jupyter runs no script in a notebook that it has not been told to trust."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(file := Path(folder, "smo.gif"), writer="pillow", dpi=72)
+            data = base64.b64encode(file.read_bytes()).decode()
+        return f'<img alt="SMO, step by step" src="data:image/gif;base64,{data}">'
+
+
+def _draw_plane(problem: Classification, step: SmoStep, ax: Axes) -> None:
+    boundary(Solution(problem, alpha=to_floats(step.alpha), b=to_float(step.b)), ax=ax)
+    for name, row in zip("ij", step.pair, strict=True):
+        look: dict[str, Any] = {"xytext": (9, 9), "textcoords": "offset points", "weight": "bold"}
+        ax.annotate(f"{name} = {row}", dense(problem.X[[row]])[0], **look)
+    ax.set_title("the boundary")
+
+
+def animate(problem: Classification, start: SmoState, steps: Sequence[SmoStep]) -> FuncAnimation:
+    counts = np.arange(1, len(steps) + 1)
+    if len(steps) > _MOST_FRAMES:  # Most of the change is in the first steps.
+        counts = np.unique(np.geomspace(1, len(steps), _MOST_FRAMES).round().astype(int))
+    panels = 2 + has_plane(problem)
+    figure = Figure(figsize=(4.2 * panels, 3.8))
+    FigureCanvasAgg(figure)  # pyplot would also show it as a still picture.
+    axes = figure.subplots(1, panels)
+    figure.subplots_adjust(left=0.07, right=0.98, bottom=0.14, wspace=0.3)
+
+    def draw(count: int) -> list[Any]:
+        step = steps[count - 1]
+        for ax in axes:
+            ax.clear()
+        if has_plane(problem):
+            _draw_plane(problem, step, axes[0])
+        draw_box(problem, [start, *steps][count - 1], step, count, axes[-2])
+        convergence(SimpleNamespace(start=start, steps=steps), ax=axes[-1])
+        axes[-1].axvline(count, color="black", lw=1)
+        axes[-1].set_title(f"primal above, dual below: gap {step.gap:.2g}")
+        for ax in axes:  # Legends that change size would make the frames jump.
+            ax.legend_ = None
+        return []
+
+    return _Film(figure, draw, counts.tolist(), init_func=list, interval=_MILLISECONDS)

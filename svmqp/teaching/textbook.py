@@ -1,0 +1,89 @@
+"""Problems as a textbook states them: the standard SVM, in short fractions."""
+
+import dataclasses
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from svmqp.arithmetic.inputs import to_float
+from svmqp.arithmetic.rational import to_fractions
+from svmqp.arithmetic.types import Array
+from svmqp.errors import InputError, TooLargeError
+from svmqp.kernels.exact import exact_block
+from svmqp.kernels.functions import Polynomial
+from svmqp.problems.classification import Classification
+
+_TYPED_DIGITS, _LARGEST_TYPED_DENOMINATOR = 8, 1000
+_MOST_TYPED_ENTRIES = 5000
+
+
+def checked_standard(problem: Any, tool: str, most_rows: int | None = None) -> Classification:
+    if not isinstance(problem, Classification):
+        raise InputError(f"{tool} needs a Classification, not {type(problem).__name__}.")
+    if not problem.is_standard:
+        raise InputError(
+            f"{tool} needs the hinge loss and a free intercept. solve and verify take the others."
+        )
+    if most_rows is not None and problem.n_samples > most_rows:
+        raise TooLargeError(
+            f"{tool} takes at most {most_rows:,} rows, and the problem has {problem.n_samples:,}. "
+            "solve and verify take more."
+        )
+    return problem
+
+
+def _typed(value: Any) -> Fraction:
+    """What was typed to get this number: 1/10 for the float 0.1, and 1/3 for the float 1/3."""
+    rounded = to_float(value)
+    if rounded != value:
+        return Fraction(value)  # No float has this value, so it was given exactly.
+    decimal = Fraction(f"{rounded:.{_TYPED_DIGITS}g}")
+    for guess in (decimal, Fraction(value).limit_denominator(_LARGEST_TYPED_DENOMINATOR)):
+        if float(guess) == rounded:
+            return guess
+    raise InputError(
+        f"{rounded!r} is no short fraction. Round the data, or write them as strings such as "
+        '"0.25" or "1/3".'
+    )
+
+
+def as_typed(problem: Classification) -> Classification:
+    """The problem with 0.1 read as 1/10. It is the same object if that changes nothing.
+
+    Raises:
+        InputError: the kernel is not rational, or a number is no short fraction.
+    """
+    kernel = problem._kernel
+    if not problem.is_rational:
+        raise InputError(
+            f"The kernel {kernel} has no values in fractions. Use a linear, polynomial or "
+            "precomputed one."
+        )
+    if np.prod(problem.data.values.shape) > _MOST_TYPED_ENTRIES:
+        raise TooLargeError(f"X has over {_MOST_TYPED_ENTRIES:,} entries, too many for fractions.")
+    typed = np.vectorize(_typed, otypes=[object])
+    weights = typed(problem._class_weight)[(problem.y > 0).astype(int)]
+    if problem._sample_weight:
+        weights = weights * typed(problem._sample_weight.exact())
+    if isinstance(kernel, Polynomial):
+        kernel = dataclasses.replace(kernel, gamma=_typed(kernel.gamma), coef0=_typed(kernel.coef0))
+    other = Classification(
+        typed(problem.data.exact()),
+        problem.classes[(problem.y > 0).astype(int)],
+        C=problem.C if problem.is_hard_margin else _typed(problem._exact_C),
+        kernel=kernel,
+        sample_weight=weights,
+    )
+    is_same = (
+        kernel == problem._kernel
+        and np.array_equal(other.data.exact(), problem.data.exact())
+        and np.array_equal(other.terms(exact=True).costs, problem.terms(exact=True).costs)
+    )
+    return problem if is_same else other
+
+
+def exact_gram(problem: Classification) -> Array:
+    rows = np.arange(problem.n_samples)
+    block = exact_block(problem._kernel, problem.data, rows, rows)
+    return to_fractions(block.flat).reshape(block.shape)
