@@ -65,6 +65,9 @@ def draw_box(
 
 
 class _Film(FuncAnimation):
+    def __repr__(self) -> str:
+        return 'An animation of SMO. Jupyter plays it, and save("smo.gif") writes it.'
+
     def _repr_html_(self) -> str:
         """A GIF, since Jupyter runs no script in a notebook that it has not been told to trust."""
         with tempfile.TemporaryDirectory() as folder:
