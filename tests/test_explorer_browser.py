@@ -28,8 +28,8 @@ PATIENCE = 240  # Seconds. The first solve may have to compile.
 LABELS = ["$a$", "<b>b</b>"]
 # The window runs from -3 to 3 on both axes.
 START = f"""
-import svmqp.teaching.explorer
-explorer = svmqp.teaching.explorer.explore(svmqp.Classification([[-2, 0], [2, 0]], {LABELS}, C=10))
+import svmqp
+explorer = svmqp.teaching.explore(svmqp.Classification([[-2, 0], [2, 0]], {LABELS}, C=10))
 explorer
 """
 READ_BACK = "print('state', explorer.problem.n_samples, explorer.problem.C)"

@@ -1,0 +1,33 @@
+"""The site: sphinx-build docs build/site. The pages are plain Markdown, with no directives."""
+
+import sys
+from pathlib import Path
+
+import svmqp
+
+sys.path.insert(0, str(Path(__file__).parent / "_extensions"))
+
+project = html_title = "svmqp"
+release = svmqp.__version__
+html_theme = "furo"
+html_show_copyright = False
+smartquotes_action = "D"  # Dashes only: quotes in docstrings are Python's.
+
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "api_pages", "plain_pages"]
+
+myst_heading_anchors = 4
+myst_enable_extensions = ["dollarmath"]
+
+# The tests execute the notebooks. A widget needs a kernel, so its plain text stands in for it.
+nb_execution_mode = "off"
+nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
+nb_ipywidgets_js = {}
+
+default_role = "literal"
+napoleon_numpy_docstring = False
+napoleon_custom_sections = [("Attributes", "params_style")]  # A line may name several.
+autodoc_member_order = "bysource"
+autodoc_preserve_defaults = True
+python_use_unqualified_type_names = True
+maximum_signature_line_length = 88
+toc_object_entries_show_parents = "hide"
