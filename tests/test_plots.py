@@ -149,7 +149,7 @@ def test_kkt_leaves_out_a_row_without_weight():
     X, y = [[3, 3], [1, 1], [0, 0]], [1, -1, 1]
     ax = drawn(plots.kkt, svmqp.Classification(X, y, sample_weight=[1, 2, 0]))
     assert points(ax, "class") == near([[1, 1 / 8], [1, 1 / 4]])
-    assert "2 of 3 rows" in ax.get_title()
+    assert "2 rows shown" in ax.get_title()
 
 
 @pytest.mark.parametrize(

@@ -175,3 +175,15 @@ def test_labels_stay_text_in_a_notebook():
     for result in (svmqp.solve(problem), svmqp.compare(problem)):
         assert "&lt;script&gt;" in result._repr_html_()
         assert "<script>" not in result._repr_html_()
+
+
+def test_only_a_passing_result_is_true(three_points):
+    assert svmqp.verify(svmqp.Solution(three_points, **RIGHT))
+    assert not svmqp.verify(svmqp.Solution(three_points, w=[0.5, 0.5], b=2))
+    assert svmqp.compare(three_points)
+    assert not svmqp.compare(svmqp.Classification([[0], [1], [2]], [1, -1, 1], C=math.inf))
+
+
+def test_an_estimator_is_sent_to_audit():
+    with pytest.raises(svmqp.InputError, match=r"svmqp\.audit"):
+        svmqp.verify(SVC().fit(*blobs()))

@@ -45,7 +45,7 @@ def run(options: Namespace) -> int:
         save_with_reading(result.solution, options.save, data._reading)
     code = output.report(result, options)
     page.save(result)
-    if options.plot and certificate:
+    if options.plot and certificate is not None:
         save_plot(certificate, data.feature_names, options.plot)
     elif options.plot:
         output.tell("No row is certified, so there is nothing to plot.")

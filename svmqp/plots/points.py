@@ -60,8 +60,10 @@ def titled(title: str, problem: Problem, rows: Array) -> str:
     """The title, which owns up to any rows that are left out."""
     if len(rows) == problem.n_samples:
         return title
-    why = "those with weight" if len(rows) == len(problem.counted) else "a sample"
-    return f"{title}\n{len(rows):,} of {problem.n_samples:,} rows shown: {why}"
+    # Rows of weight 0 are not counted: in an audit they are the model's vectors, and not data.
+    if len(rows) == (count := len(problem.counted)):
+        return f"{title}\n{count:,} rows shown: those with weight"
+    return f"{title}\n{len(rows):,} of {count:,} rows shown: a sample"
 
 
 def crowding(rows: Array) -> float:

@@ -87,7 +87,7 @@ def of_comparison(comparison: Comparison) -> list[Picture]:
     if rows := [row for row in comparison.rows if row.gap is not None]:
         words = "The relative duality gap of each row that has an answer."
         pictures.append(Picture(partial(_gaps, rows), words))
-    if (best := comparison.reference) and best.certificate:
+    if (best := comparison.reference) and best.certificate is not None:
         pictures += of_certificate(best.certificate, f"From the {best.label}. ")
     return pictures
 

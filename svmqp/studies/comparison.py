@@ -61,7 +61,7 @@ class Row:
 
     @property
     def solution(self) -> Solution | None:
-        return self.certificate.solution if self.certificate else None
+        return None if self.certificate is None else self.certificate.solution
 
     @property
     def label(self) -> str:
@@ -92,13 +92,19 @@ _HEADINGS = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Printable):
-    """`reference` is the certified row with the least gap. `summary` is the verdict in words."""
+    """`reference` is the certified row with the least gap. `summary` is the verdict in words.
+
+    It is true only if the verdict is "agree".
+    """
 
     problem: Problem
     rows: tuple[Row, ...]
     reference: Row | None
     verdict: Agreement
     summary: str
+
+    def __bool__(self) -> bool:
+        return self.verdict is Agreement.AGREE
 
     @property
     def agree(self) -> bool:
@@ -118,7 +124,7 @@ class Comparison(Printable):
         notes = [f"{row.label.capitalize()}: {row.note}" for row in self.rows if row.note]
         if any(row.rescued for row in self.rows):
             notes.insert(0, "* Rescued by the finish: the solver alone stopped at the raw gap.")
-        if self.reference and self.reference.certificate:
+        if self.reference and self.reference.certificate is not None:
             notes.append(self.reference.certificate._remarks())
         table = Table([row._cells() for row in self.rows], _HEADINGS)
         return [repr(self.problem), table, *notes, self.summary]

@@ -72,7 +72,8 @@ def _verify_custom(solution: object, tol: float, seconds: float | None) -> "Cust
         raise InputError(
             f"verify needs a Solution, not {type(solution).__name__}. Wrap an answer from "
             "elsewhere as Solution(problem, alpha=...) or Solution(problem, w=..., b=...), or "
-            "for a custom model as model.answer(w=..., b=...)."
+            "for a custom model as model.answer(w=..., b=...). For a fitted estimator or another "
+            "tool's model file, use svmqp.audit(model, X, y)."
         )
     with Clock(seconds, tol, None) as clock:
         return verify_custom(solution, tol, witness_tolerance(tol), clock)

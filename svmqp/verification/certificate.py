@@ -30,6 +30,8 @@ from svmqp.verification.uniqueness import alpha_is_unique, exact_alpha_is_unique
 class Certificate(Printable):
     """What `verify` found. Arrays have one entry per row. Exact answers get exact values.
 
+    It is true only if the verdict is "optimal", so `assert verify(solution)` is a real check.
+
     Attributes:
         verdict, reason: the judgement of the answer as given, and why.
         lower, upper: lower ≤ optimum ≤ upper, rounding included.
@@ -75,6 +77,9 @@ class Certificate(Printable):
     _b_is_settled: bool = field(repr=False)
     _uniqueness: Callable[[], bool | None] = field(repr=False)
 
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.OPTIMAL
+
     @cached_property
     def alpha_unique(self) -> bool | None:
         """Whether there is only one optimal α; None when unknown. It is worked out on first use."""
@@ -96,12 +101,13 @@ class Certificate(Printable):
         return {**parts, "objective": objective, "solution": self.solution.to_dict()}
 
     def _category_table(self) -> Table:
-        rows = []
+        rows, has_weight = [], self.solution.problem.weights > 0
         for position in positions_of(self.solution.problem):
-            here = self.position == position
+            here = (self.position == position) & has_weight
             counts = [here & (self.support == kind) for kind in Support] + [here & self.proven]
             rows.append([position.replace("_", " "), *(str(count.sum()) for count in counts)])
-        return Table(rows, ["position", "alpha = 0", "free", "bound", "position proven"])
+        heading = "position" if has_weight.all() else "rows with weight"
+        return Table(rows, [heading, "alpha = 0", "free", "bound", "position proven"])
 
     def _remarks(self) -> str:
         """Uniqueness, w = 0 and ν, in words."""
