@@ -23,6 +23,10 @@ TABLES = {
     "a label with a full stop": CLEAN.replace("-3.25,yes", "-3.25,yes."),
     "a label in wide letters": CLEAN.replace("-3.25,yes", "-3.25,\uff59\uff45\uff53"),
     "label first": "class,a,b\nyes,3.5,3\nyes,4,-3.25\nno,1,1000\n",
+    "R's write.table": '"a" "b" "label"\n"1" 3.5 3 "yes"\n"2" 4 -3.25 "yes"\n"3" 1 1000 "no"\n',
+    "R's own row names": "a,b,label\nMr.A,3.5,3,yes\nMr.B,4,-3.25,yes\nMs.C,1,1000,no\n",
+    "R with trailing commas": "a,b,label,\n1,3.5,3,yes,\n2,4,-3.25,yes,\n3,1,1000,no,\n",
+    "a title one word short": "My data\n3.5 3 yes\n4e0 -3.25 yes\n1 1000 no\n",
     "pandas index": ",a,b,label\n0,3.5,3,yes\n1,4,-3.25,yes\n2,1,1000,no\n",
 }
 LIBSVM = {
@@ -80,6 +84,8 @@ def test_a_faulty_file_is_refused_with_its_place(load, words):
     [
         ('a,label\n"1,234",yes\n5,no\n', {"decimal": "."}, [1234]),
         ('a,label\n"1,234",yes\n5,no\n', {"decimal": ","}, [1.234]),
+        ("u kind\n7 2 a\n3 4 b\n", {"header": True}, [2]),
+        ("My data\n7 2 a\n3 4 b\n", {"header": False}, [7, 2]),
         ("2020,2021,kind\n" + "1,2,a\n3,4,b\n" * 6, {"header": True}, [1, 2]),
         ("2020,2021,kind\n" + "1,2,a\n3,4,b\n" * 6, {"header": False}, [2020, 2021]),
     ],

@@ -5,6 +5,7 @@ from svmqp.files.cells import NUMERIC, Line, usual_width
 from svmqp.files.dataset import label_key
 
 LABEL_NAMES = ("label", "class", "target", "y")
+ROW_NAMES = "row.names"  # R's name for the column that its header leaves out.
 
 
 def _has_number(row: Line) -> bool:
@@ -31,6 +32,23 @@ def _is_header(row: Line, body: list[Line]) -> bool:
     return counts_up and len(counting) > 2 and len(body) > 10 and all(is_foreign)
 
 
+def _lacks_row_names(above: Line, body: list[Line], has_header: bool | None) -> bool:
+    """Whether a line that is one cell short is a header as R writes it, and not a title."""
+    if has_header is not None:
+        return has_header
+    first = [row.cells[0] for row in body]
+    numbers = [cell for cell in first if NUMERIC.fullmatch(cell)]
+    measured = sum(not cell.removesuffix(".0").isdigit() for cell in numbers)
+    if len(set(first)) < len(first) or measured > len(first) / 2:
+        return False
+    if not numbers or any(first == [str(at + k) for at in range(len(first))] for k in (0, 1)):
+        return True
+    raise InputError(
+        f"Line {above.number} has one cell fewer than the rows. If it is a header and each row "
+        "starts with its name, give --header yes. If it is a title, give --header no."
+    )
+
+
 def find_body(
     rows: list[Line], has_header: bool | None
 ) -> tuple[list[Line], Line | None, list[Line]]:
@@ -55,6 +73,9 @@ def find_body(
         if has_header is False:
             return rows[: start - 1], None, rows[start - 1 :]
         return rows[: start - 1], above, rows[start:]
+    is_one_short = above and len(above.cells) == width - 1 and 1 < _filled(above) == fullest - 1
+    if above and is_one_short and _lacks_row_names(above, rows[start:], has_header):
+        return rows[: start - 1], Line(above.number, [ROW_NAMES, *above.cells]), rows[start:]
     if has_header:
         return rows[:start], rows[start], rows[start + 1 :]
     return rows[:start], None, rows[start:]

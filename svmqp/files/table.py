@@ -10,7 +10,7 @@ from svmqp.errors import InputError
 from svmqp.files.cells import NUMERIC, Dialect, read_cells
 from svmqp.files.columns import Columns
 from svmqp.files.dataset import Dataset, label_key
-from svmqp.files.headers import LABEL_NAMES, find_body
+from svmqp.files.headers import LABEL_NAMES, ROW_NAMES, find_body
 from svmqp.files.reading import Reading
 from svmqp.problems.labels import listed
 
@@ -52,8 +52,9 @@ def _filled_columns(table: Columns, notes: list[str], label_at: int | None) -> l
     """All but the empty columns, and an unnamed first one that holds row names."""
     names, first = table.names, table.cells[0]
     columns = [at for at, name in enumerate(names) if name or any(table.cells[at])]
-    is_index = any(names) and names[0].casefold() in _ROW_NUMBER_NAMES and label_at != 0
-    if is_index and 0 in columns and len(set(first)) == len(first) and "." not in "".join(first):
+    is_unnamed = any(names) and names[0].casefold() in _ROW_NUMBER_NAMES and 0 in columns
+    is_index = is_unnamed and len(set(first)) == len(first) and "." not in "".join(first)
+    if (is_index or names[0] == ROW_NAMES) and label_at != 0:
         notes.append("The unnamed first column was skipped as row names.")
         return columns[1:]
     return columns
