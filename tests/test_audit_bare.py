@@ -17,6 +17,7 @@ FILES = {
     "repeated down": '"","alpha","b","C"\n"1",0.25,-2,1\n"2",0,-2,1\n"3",0.25,-2,1\n',
     "rows": "w,0.5,0.5\nb,-2\nC,1\n",
     "decimal commas": "My answer\r\n\r\nW;B;C\r\n0,5;-2;1\r\n0,5;;\r\n",
+    "pandas rows": ",0,1\nw,0.5,0.5\nb,-2,\nC,1,\n",
     "numpy": "# alpha,C\n2.5e-01,1\n0,1\n2.5e-01,1\n",
 }
 REFUSED = {
@@ -30,6 +31,14 @@ REFUSED = {
     "must name its kernel": '{"alpha": [1, 0, 1], "gamma": 1}',
     "Line 3, under alpha": "alpha\n0.25\nnone\n0.25\n",
     "must be one value": "w,b\n0.5,-2\n0.5,3\n",
+    "'intercept_', which audit does not know": '{"w": [0.5, 0.5], "intercept_": 50, "C": 1}',
+    "'sigma', which": '{"alpha": [0.25, 0, 0.25], "b": -2, "C": 1, "sigma": 1}',
+    "'b0', which": "w,b0,C\n0.5,50,1\n0.5,,\n",
+    "'offset', which": "My answer\noffset,50\nw,0.5,0.5\nC,1\n",
+    "'50' has no name": "w,,C\n0.5,50,1\n0.5,,\n",
+    "--class-weight": '{"w": [0.5, 0.5], "b": -2, "C": 1, "class_weight": {"1": 0.01}}',
+    "as sample_weight=": '{"w": [0.5, 0.5], "b": -2, "C": 1, "sample_weight": [0, 1, 1]}',
+    "X has 2 columns, but the model has 3": '{"w": [0, 0.5, 0.5], "b": -2, "C": 1}',
 }
 
 
@@ -82,3 +91,9 @@ def test_the_gamma_behind_an_alpha_is_found():
     audit = svmqp.audit({"alpha": alpha}, points, labels, C=3, kernel=svmqp.RBF(gamma=0.1))
     assert kinds(audit) == ["other_gamma"]
     assert "gamma = 0.8" in audit.causes[0]
+
+
+def test_an_extra_column_is_listed(tmp_path):
+    (tmp_path / "data.csv").write_text("id,u,v,label\n1,3,3,1\n2,4,3,1\n3,1,1,-1\n")
+    with pytest.raises(svmqp.InputError, match=r"3 columns \('id', 'u', 'v'\)"):
+        svmqp.audit({"w": [0.5, 0.5], "C": 1}, svmqp.load_data(tmp_path / "data.csv"))

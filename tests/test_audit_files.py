@@ -68,13 +68,17 @@ def test_liblinear_passes_in_either_label_order_until_b_is_negated(labels, solve
     assert (result.verdict, kinds(result)) == ("not_optimal", ["sign_of_b"])
 
 
-@pytest.mark.parametrize(("program", "C"), [("svm-train", None), ("liblinear-train", 1)])
-def test_the_wrong_data_file_is_named(program, C, data, tmp_path):
+@pytest.mark.parametrize(
+    ("program", "C", "cause"),
+    [("svm-train", None, "other_data"), ("liblinear-train", 1, "unclear")],
+)
+def test_the_wrong_data_file_is_named(program, C, cause, data, tmp_path):
     model = train(program, data)
     other = write_data(tmp_path / "other", blobs(120, 4, seed=9)[0] * [1, -1, 1, -1], Y)
     assert audit(model, data, C=C).verdict == "optimal"
     result = audit(model, other, C=C)
-    assert (result.verdict, kinds(result)) == ("not_optimal", ["other_data"])
+    assert (result.verdict, kinds(result)) == ("not_optimal", [cause])
+    assert "other data" in result.causes[0].lower()
 
 
 @pytest.mark.parametrize(
@@ -211,6 +215,29 @@ def test_the_command(data, capfd):
         assert json.loads(capfd.readouterr().out)["causes"][0]["kind"] == kind
     assert main([*arguments, "--epsilon", "1"]) == 2
     assert "does not apply" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("labels", LABELLINGS)
+def test_positive_only_renames_the_classes(labels, tmp_path):
+    data = write_data(tmp_path / "data", X, y := LABELLINGS[labels])
+    model = train("svm-train", data, "-e 1e-5")
+    for positive in set(y.tolist()):
+        assert svmqp.audit(model, svmqp.load_data(data, positive=positive))
+
+
+def test_flipped_labels_still_show_under_positive(tmp_path):
+    model = train("svm-train", write_data(tmp_path / "flipped", X, (Y < 0) * 1))
+    data = svmqp.load_data(write_data(tmp_path / "data", X, (Y > 0) * 1), positive=0)
+    assert kinds(svmqp.audit(model, data)) == ["flipped_labels"]
+
+
+def test_the_models_own_vectors_are_not_counted_as_rows(data, tmp_path, capfd):
+    other, page = write_data(tmp_path / "other", X[:77] + 1, Y[:77]), tmp_path / "page.html"
+    assert main(["audit", str(train("svm-train", data)), str(other), "--html", str(page)]) == 1
+    assert "Classification(77 x 4" in capfd.readouterr().out
+    table = page.read_text().partition("rows with weight")[2].partition("</table>")[0]
+    counts = np.reshape(re.findall(r">(\d+) *<", table), (-1, 4)).astype(int)
+    assert counts[:, :3].sum() == 77
 
 
 @pytest.mark.parametrize("name", ["spam2", "spam9"])

@@ -10,11 +10,13 @@ import pytest
 from samples import blobs, dual_optimum, kinds, solved_by_clarabel
 from scipy import sparse
 from sklearn import datasets, svm
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler, scale
+from sklearn.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder, scale
 
 import svmqp
 
@@ -212,8 +214,65 @@ def test_one_bad_pair_fails_the_whole_model():
 
 
 def test_an_indefinite_kernel_is_refused():
-    with pytest.raises(svmqp.InputError, match="positive semidefinite"):
+    with pytest.raises(svmqp.InputError, match=r"positive semidefinite.*Train with a valid"):
         svmqp.audit(svm.SVC(kernel="sigmoid").fit(X, Y), X, Y)
+
+
+def test_the_advice_for_a_float32_gram_matrix_works():
+    K = X @ X.T
+    model = svm.SVC(kernel="precomputed").fit(K.astype(np.float32), Y)
+    with pytest.raises(svmqp.InputError, match="Compute it in float64, and audit with that"):
+        svmqp.audit(model, K.astype(np.float32), Y)
+    assert_passes(svmqp.audit(model, K, Y))
+
+
+def test_a_kernel_by_name_keeps_the_models_gamma():
+    model = svm.SVC(gamma=0.3).fit(X, Y)
+    assert svmqp.audit(model, X, Y, kernel="rbf")
+    assert not svmqp.audit(model, X, Y, kernel="linear")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "LinearSVC",
+        "balanced",
+        "three weighted classes",
+        "precomputed",
+        "against the rest",
+        "Crammer-Singer",
+        "nu classes",
+    ],
+)
+def test_labels_under_other_names_in_another_order(name):
+    model, points, labels = GOOD[name]
+    names = np.array(["z", "a", "m"])[labels]
+    audit = svmqp.audit(model.fit(points, labels), points, names)
+    assert_passes(audit)
+    assert "0 are taken to mean 'a'" in audit.notes[0]
+
+
+@pytest.mark.parametrize("last", [svm.LinearSVC(tol=1e-8), svm.SVC()])
+@pytest.mark.parametrize(
+    ("step", "name"),
+    [
+        (TargetEncoder(), "'targetencoder'"),
+        (make_column_transformer((TargetEncoder(), [0, 1])), "'columntransformer', with its Tar"),
+        (
+            PCA(2, svd_solver="randomized", iterated_power=0, n_oversamples=1, random_state=0),
+            "'pca'",
+        ),
+    ],
+)
+def test_a_step_whose_training_output_is_lost_is_refused(step, name, last):
+    points = np.round(4 * X)
+    with pytest.raises(svmqp.InputError, match=name):
+        svmqp.audit(make_pipeline(step, last).fit(points, Y), points, Y)
+
+
+def test_an_ordinary_pipeline_can_still_fail():
+    model = make_pipeline(StandardScaler(), PCA(3), svm.SVC()).fit(X, Y)
+    assert kinds(svmqp.audit(model, X, Y, C=9)) == ["other_C"]
 
 
 @pytest.mark.parametrize(
@@ -241,6 +300,8 @@ def test_bad_input():
         ((fitted, X), "needs the labels"),
         ((fitted, X, np.arange(120) % 3), "3 classes"),
         (([1, 2], X, Y), "A list"),
+        ((svm.SVC, X, Y), r"SVC\(\).fit"),
+        ((svm.SVC().fit(RAW, LABELS), RAW, RAW[:, 0]), "The model is a classifier"),
     ):
         with pytest.raises(svmqp.InputError, match=words):
             svmqp.audit(*arguments)

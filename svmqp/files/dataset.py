@@ -28,6 +28,7 @@ class Dataset:
     sample_weight: Array | None = None
     _reading: Reading = field(default_factory=Reading, repr=False)
     _has_queries: bool = field(default=False, repr=False)
+    _former_labels: tuple[Any, ...] = field(default=(), repr=False)  # Those that became -1, +1.
 
     @property
     def index_base(self) -> int | None:
@@ -80,7 +81,8 @@ def with_positive(data: Dataset, positive: Any) -> Dataset:
     rest = classes[~np.isin(classes, chosen)]
     note = f"+1 stands for {listed(chosen)}, and -1 for {listed(rest) or 'nothing'}."
     y = np.where(np.isin(data.y, chosen), 1, -1)
-    return data._noting(note, y=y)._read_with(positive=tuple(chosen))
+    former = (*rest.tolist(), *chosen) if len(rest) == len(chosen) == 1 else ()
+    return data._noting(note, y=y, _former_labels=former)._read_with(positive=tuple(chosen))
 
 
 def standardized(data: Dataset) -> Dataset:

@@ -25,7 +25,9 @@ def _is_missing(label: Any) -> bool:
         return True
 
 
-def checked_classes(y: Any, count: int) -> tuple[Array, Array]:
+def checked_classes(
+    y: Any, count: int, if_too_many: str = "For numbers to predict, use Regression."
+) -> tuple[Array, Array]:
     """The classes in sorted order, and each row's place among them."""
     try:
         labels = np.asarray(y)
@@ -55,8 +57,7 @@ def checked_classes(y: Any, count: int) -> tuple[Array, Array]:
         raise InputError(f"y has only one class ({listed(classes)}). An SVM needs two.")
     if len(classes) > MOST_CLASSES:
         raise InputError(
-            f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES}. For numbers to "
-            "predict, use Regression."
+            f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES}. {if_too_many}"
         )
     return classes, np.searchsorted(classes, labels)
 

@@ -32,7 +32,7 @@ def _of_certificate(certificate: Certificate) -> Contents:
 def _of_comparison(comparison: Comparison) -> Contents:
     parts: dict[str, Sequence[str | Table]] = {"Comparison": comparison._sections()[:-1]}
     shown = pictures.of_comparison(comparison)
-    if (best := comparison.reference) and best.certificate:
+    if (best := comparison.reference) and best.certificate is not None:
         parts[f"Certificate of the {best.label}"] = best.certificate._sections()[:-1]
     if comparison.verdict is Agreement.NO_SOLUTION:
         shown += pictures.of_inseparable(comparison.problem)
@@ -43,7 +43,7 @@ def _of_audit(audit: Audit) -> Contents:
     (headline, *rest), certificate = audit._sections(), audit.certificate
     heading, whose = "Certificate", ""
     if len(audit.parts) > 1:
-        name = next(part.name for part in audit.parts if part.certificate is certificate)
+        name = audit._worst_part.name
         heading, whose = f"Certificate of the worst part: {name}", f"For the worst part, {name}. "
     parts = {"Audit": rest, heading: certificate._sections()[1:]}
     shown = pictures.of_certificate(certificate, whose)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,14 @@ from svmqp.files.dataset import Dataset
 from svmqp.interop.auditing.case import Case, make_case
 from svmqp.interop.auditing.causes import causes_of
 from svmqp.interop.auditing.claims import claims_of
-from svmqp.interop.auditing.inference import completed
+from svmqp.interop.auditing.inference import completed, likeliest_places
 from svmqp.interop.auditing.judging import Judgement, changes_at_the_optimum
 from svmqp.interop.auditing.report import Audit, AuditPart, differences_of
 from svmqp.interop.models.bare import from_mapping
 from svmqp.interop.models.files import read_model
-from svmqp.interop.models.model import Function, Model, Rule, unsupported
+from svmqp.interop.models.model import Function, Model, Rule, kernel_like, unsupported
 from svmqp.kernels.base import Precomputed, as_kernel
+from svmqp.kernels.mercer import check_mercer
 from svmqp.problems.solution import Solution
 from svmqp.solvers.routes import checked_time_limit, checked_tolerance
 from svmqp.studies.verify import witness_tolerance
@@ -36,8 +38,11 @@ def _model_and_points(model: Any, X: Any) -> tuple[Model, Any]:
         model = from_mapping(model)
     if isinstance(model, Model):
         return model, checked_points(X).values
+    if isinstance(model, type):
+        name = model.__name__
+        raise unsupported(f"The class {name}", f"give a fitted one, such as {name}().fit(X, y)")
     if not hasattr(model, "fit"):
-        why = 'give a fitted estimator, a model file, or a dict such as {"alpha": ...}'
+        why = 'the first argument is a fitted estimator, a model file, or a dict such as {"w": ...}'
         raise unsupported(f"A {type(model).__name__}", why)
     from svmqp.interop.models.scikit import from_estimator
 
@@ -81,6 +86,22 @@ def _with_settings(case: Case, **settings: Any) -> Case:
     return replace(case, **{name: settings[name] for name in given & {"nu", "epsilon"}})
 
 
+def _refuse_if_indefinite(case: Case) -> None:
+    """A problem advises a repair, but the model would be no answer to the repaired one."""
+    is_gram = case.kernel == Precomputed()
+    if (case.kernel.is_tiled and not is_gram) or (check := check_mercer(case.kernel, case.X)):
+        return
+    advice = "Train with a valid kernel, or on the matrix of svmqp.repair_kernel(kernel, X)."
+    if is_gram and np.array_equal(case.X, case.X.astype(np.float32)):
+        advice = (
+            "Its entries have only float32's digits. Compute it in float64, and audit with that."
+        )
+    raise InputError(
+        "The Gram matrix is not positive semidefinite, so there is no optimum to prove: its "
+        f"eigenvalues run from {check.eigenvalues[0]:.3g} to {check.eigenvalues[-1]:.3g}. {advice}"
+    ) from None
+
+
 def _name_of(case: Case, function: Function) -> str:
     if case.model.is_regression or function.is_joint:
         return "the whole model"
@@ -94,6 +115,8 @@ def _summary(parts: list[Judgement], notes: tuple[str, ...]) -> Audit:
     met = [part.met_own_tolerance for part in parts]
     violations = np.max([part.violations() for part in parts], axis=0)
     changed, largest = changes_at_the_optimum(parts)
+    if any(len(part.claim.rows) < part.claim.solution.problem.n_samples for part in parts):
+        notes += ("In the certificate's arrays, its own vectors follow the rows, at weight 0.",)
     if any(part.claim.missing for part in parts):
         notes += ("Not all its vectors are rows of the data, so only its f(x) was judged.",)
     elif case.model.rule is Rule.UNKNOWN and case.model.hit_limit is not None:
@@ -140,25 +163,45 @@ def audit(
         X, y: the training data. X may be a `Dataset`, which holds y and knows its index base.
         sample_weight: the weights that it was meant to be trained with. No model stores them.
         C, class_weight, kernel, epsilon, nu, intercept: what it was meant to be trained with. By
-            default they are the model's own, or else inferred from its support vectors.
+            default they are the model's own, or else inferred from its support vectors. A kernel's
+            name, such as "rbf", goes with the model's own gamma, degree and coef0.
         tol: the relative gap that counts as optimal.
         time_limit: seconds for each solve.
     """
-    tol, seconds, base = checked_tolerance(tol), checked_time_limit(time_limit), None
+    tol, seconds = checked_tolerance(tol), checked_time_limit(time_limit)
     data = X if isinstance(X, Dataset) else None
     if data is not None:
-        X, y, base = data.X, data.y if y is None else y, data.index_base
+        X, y = data.X, data.y if y is None else y
         sample_weight = data.sample_weight if sample_weight is None else sample_weight
     if y is None:
         raise InputError("audit needs the labels y, or a Dataset from load_data in place of X.")
-    model, points = _model_and_points(model, X)
+    given, (model, points) = model, _model_and_points(model, X)
     if model.needs_signed_labels and data and data._has_queries and not model.functions[0].b:
         raise unsupported("An SVMlight ranking model", "the data have query ids, and it has no b")
-    case = make_case(
-        _as_stated(model, kernel, epsilon), points, y, base, sample_weight, class_weight
+    kernel = kernel_like(model.kernel, kernel) if isinstance(kernel, str) else kernel
+    model = _as_stated(model, kernel, epsilon)
+    build = partial(
+        make_case,
+        model,
+        points,
+        y,
+        data=data,
+        sample_weight=sample_weight,
+        class_weight=class_weight,
     )
     settings = {"C": C, "kernel": kernel, "epsilon": epsilon, "nu": nu, "intercept": intercept}
-    case = completed(_with_settings(case, **settings))
-    witness_tol = witness_tolerance(tol)
-    parts = [Judgement(case, claim, tol, seconds, witness_tol) for claim in claims_of(case)]
+    case = _with_settings(as_trained := build(), **settings)
+    try:
+        if case.guesses_labels:
+            case = _with_settings(build(places=likeliest_places(as_trained)), **settings)
+        case = completed(case)
+        claims = list(claims_of(case))
+    except InputError:
+        _refuse_if_indefinite(case)
+        raise
+    parts = [Judgement(case, claim, tol, seconds, witness_tolerance(tol)) for claim in claims]
+    if hasattr(given, "fit") and not all(part.certificate for part in parts):
+        from svmqp.interop.models.pipelines import refuse_unrepeatable_steps
+
+        refuse_unrepeatable_steps(given, X, y)
     return _summary(parts, case.notes)

@@ -1,19 +1,20 @@
 """A model together with data, in the same columns and with the same classes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import checked_vector, dense, scalar, to_float
+from svmqp.arithmetic.inputs import checked_vector, dense
 from svmqp.arithmetic.types import Array, Matrix
 from svmqp.errors import InputError
-from svmqp.files.dataset import label_key
+from svmqp.files.dataset import Dataset
 from svmqp.files.libsvm import without_serials
 from svmqp.files.reading import padded
+from svmqp.interop.auditing.labelling import class_weights, classes_of, places_by_name
 from svmqp.interop.auditing.matching import Matches, find_matches
-from svmqp.interop.models.model import Function, Model, unsupported
+from svmqp.interop.models.model import Function, Model
 from svmqp.kernels.base import Kernel, Precomputed
 from svmqp.problems.labels import checked_classes, checked_sample_weight, listed
 
@@ -26,6 +27,9 @@ class Case:
         functions: the model's, with classes by their place in `labels`, and +1 for the later.
         y: each row's place in `labels`, or its target.
         vote_order: the places, in the order that breaks ties.
+        guesses_labels: whether the names leave it open which label each class of the model is.
+        own_class_weight: the model's, if it records them.
+        states_class_weight: whether the caller gave them, so that they are not to be inferred.
         costs: each function's C, where it is known.
         trusts_rows: whether the data's rows stand in for the model's own copies of them.
     """
@@ -34,10 +38,13 @@ class Case:
     functions: tuple[Function, ...]
     X: Matrix
     y: Array
-    labels: Array
-    vote_order: Array
+    labels: Array = field(default_factory=lambda: np.zeros(0))
+    vote_order: Array = field(default_factory=lambda: np.zeros(0, dtype=int))
+    guesses_labels: bool = False
     sample_weight: Array
-    class_weight: Array
+    class_weight: Array = field(default_factory=lambda: np.ones(0))
+    own_class_weight: Array | None = None
+    states_class_weight: bool = False
     kernel: Kernel
     form: Mapping[str, Any]
     costs: tuple[Any, ...] | None
@@ -59,16 +66,18 @@ class Case:
         return replace(self, notes=(*self.notes, note), **changes)
 
 
-def _in_same_columns(model: Model, X: Matrix, base: int | None) -> tuple[Model, Matrix]:
+def _in_same_columns(model: Model, X: Matrix, data: Dataset | None) -> tuple[Model, Matrix]:
     if model.index_base is None:
         if model.width not in (None, X.shape[1]):
+            names = f" ({listed(data.feature_names, 20)})" if data and data.feature_names else ""
+            extra = ", or a column such as an id is no feature" * (X.shape[1] > (model.width or 0))
             raise InputError(
-                f"X has {X.shape[1]} columns, but the model was trained on {model.width}. These "
-                "are other data."
+                f"X has {X.shape[1]} columns{names}, but the model has {model.width}. These are "
+                f"other data{extra}."
             )
         return model, X
     # A file leaves out zeros, so either side may lack the first or the last columns.
-    base = model.index_base if base is None else base
+    base = model.index_base if data is None or data.index_base is None else data.index_base
     ahead, behind = max(0, base - model.index_base), max(0, model.index_base - base)
     own = model.vectors.shape[1] if model.vectors is not None else model.width or 0
     width = max(X.shape[1] + ahead, own + behind)
@@ -99,32 +108,7 @@ def _with_gram(model: Model, X: Matrix) -> tuple[Model, Matrix]:
     return model, dense(K)
 
 
-def _places(model: Model, labels: Array) -> tuple[list[int], list[str]]:
-    """Where each of the model's classes is among the data's labels, and any note on that."""
-    found = labels.tolist()
-    if model.needs_signed_labels and (
-        len(found) > 2 or (labels.dtype.kind in "iuf" and not found[0] < 0 < found[1])
-    ):
-        raise unsupported(
-            f"An SVMlight model on the labels {listed(labels)}",
-            "its ranking, regression and transduction (label 0) are not supported, and "
-            "classification has the labels -1 and +1",
-        )
-    classes = list(model.classes or found[:2])
-    if len(classes) != len(found):
-        raise InputError(
-            f"The data have {len(found)} classes ({listed(labels)}), but the model has "
-            f"{len(classes)}. These are other data, or the labels are in another column."
-        )
-    for key in (lambda label: label, label_key):
-        keys = [key(label) for label in found]
-        if set(keys) == set(map(key, classes)) and len(set(keys)) == len(keys):
-            return [keys.index(key(label)) for label in classes], []
-    note = f"The model's labels {listed(sorted(classes))} are taken to mean {listed(labels)}."
-    return [sorted(classes).index(label) for label in classes], [note]
-
-
-def _oriented(function: Function, places: list[int]) -> Function:
+def oriented(function: Function, places: list[int]) -> Function:
     if function.w is not None and function.is_joint:
         return replace(function, w=function.w[np.argsort(places)], b=function.b[np.argsort(places)])
     if function.negative is None:
@@ -139,61 +123,73 @@ def _oriented(function: Function, places: list[int]) -> Function:
     return replace(function, positive=positive, negative=negative)
 
 
-def _class_weights(given: Any, names: list[Any], y: Array, weights: Array) -> Array:
-    result = np.ones(len(names))
-    if isinstance(given, str) and given in ("balanced", "balanced by weight"):
-        totals = np.bincount(y, None if given == "balanced" else weights)
-        return np.divide(totals.mean(), totals, out=result, where=totals > 0)
-    if not isinstance(given, Mapping):
-        raise InputError(f'class_weight must be "balanced" or a dict, not {given!r}.')
-    keys = [label_key(name) for name in names]
-    for label, weight in given.items():
-        if label not in names and label_key(label) not in keys:
-            raise InputError(f"class_weight names {label!r}, but the labels are {listed(names)}.")
-        place = names.index(label) if label in names else keys.index(label_key(label))
-        result[place] = value = to_float(scalar(weight, f"class_weight[{label!r}]"))
-        if not 0 < value < np.inf:
-            raise InputError(f"class_weight[{label!r}] is {value:g}. It must be above 0.")
-    return result
+def _with_classes(
+    case: Case, class_weight: Any, data: Dataset | None, places: list[int] | None
+) -> Case:
+    model, weights = case.model, case.sample_weight
+    advice = "The model is a classifier, so these are other data or another column."
+    advice = "For a regression, give epsilon." if model.is_bare else advice
+    labels, y = checked_classes(case.y, len(weights), advice)
+    classes, names = classes_of(model, labels), labels.tolist()
+    former = data._former_labels if data and model.classes else ()
+    named = places_by_name(classes, names, former)
+    places = places or named or [sorted(classes).index(label) for label in classes]
+    own_names, own = [classes[k] for k in np.argsort(places)], None
+    if model.class_weight is not None:
+        own = class_weights(model.class_weight, own_names, y, weights)
+    by_class = class_weights({} if class_weight is None else class_weight, names, y, weights)
+    if named is None:
+        case = case.noting(
+            f"The model's labels {listed(own_names)} are taken to mean {listed(labels)}, by what "
+            "it predicts."
+        )
+    return replace(
+        case,
+        functions=tuple(oriented(f, places) for f in model.functions),
+        y=y,
+        labels=labels,
+        vote_order=np.array(places),
+        class_weight=own if class_weight is None and own is not None else by_class,
+        own_class_weight=own,
+        states_class_weight=class_weight is not None,
+        guesses_labels=named is None,
+    )
 
 
 def make_case(
-    model: Model, X: Matrix, y: Any, base: int | None, sample_weight: Any, class_weight: Any
+    model: Model,
+    X: Matrix,
+    y: Any,
+    *,
+    data: Dataset | None,
+    sample_weight: Any,
+    class_weight: Any,
+    places: list[int] | None = None,
 ) -> Case:
-    """`base` is the index of X's first column, if it came from a LIBSVM file."""
+    """`data` is where X came from. `places` are those of the model's classes among the labels."""
     is_gram = model.kernel == Precomputed()
-    model, X = _with_gram(model, X) if is_gram else _in_same_columns(model, X, base)
+    model, X = _with_gram(model, X) if is_gram else _in_same_columns(model, X, data)
     given = checked_sample_weight(sample_weight, count := X.shape[0])
-    weights = np.ones(count) if given is None else given.values
-    labels, by_class, functions = np.zeros(0), np.ones(0), model.functions
-    places: list[int] = []
-    notes: list[str] = []
-    if model.is_regression:
-        if class_weight is not None:
-            raise InputError("class_weight does not apply to a regression.")
-        y = checked_vector(y, "y", count).values
-    else:
-        labels, y = checked_classes(y, count)
-        places, notes = _places(model, labels)
-        functions, names = tuple(_oriented(f, places) for f in functions), labels.tolist()
-        if class_weight is None and model.classes:
-            class_weight, names = model.class_weight, [model.classes[k] for k in np.argsort(places)]
-        by_class = _class_weights({} if class_weight is None else class_weight, names, y, weights)
-    if model.row_count not in (None, count):
-        notes.append(f"The model was trained on {model.row_count:,} rows, and these are {count:,}.")
-    return Case(
+    case = Case(
         model=model,
-        functions=functions,
+        functions=model.functions,
         X=X,
         y=y,
-        labels=labels,
-        vote_order=np.array(places, dtype=int),
-        sample_weight=weights,
-        class_weight=by_class,
+        sample_weight=np.ones(count) if given is None else given.values,
         kernel=model.kernel,
         form=model.form,
-        costs=None if model.C is None else (model.C,) * len(functions),
+        costs=None if model.C is None else (model.C,) * len(model.functions),
         nu=model.nu,
         epsilon=model.epsilon,
-        notes=(*model.notes, *notes),
-    ).with_X(X)
+        notes=model.notes,
+    )
+    if not model.is_regression:
+        case = _with_classes(case, class_weight, data, places)
+    elif class_weight is not None:
+        raise InputError("class_weight does not apply to a regression.")
+    else:
+        case = replace(case, y=checked_vector(y, "y", count).values)
+    if model.row_count not in (None, count):
+        note = f"The model was trained on {model.row_count:,} rows, and these are {count:,}."
+        case = case.noting(note)
+    return case.with_X(X)

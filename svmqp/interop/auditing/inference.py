@@ -1,4 +1,4 @@
-"""C and ε, which model files do not store, from the support vectors.
+"""What a model does not store: C and ε, from its support vectors, and what its labels mean.
 
 A vector's *kink* is the b that would put it on its margin. Free vectors share one kink, and bound
 ones lie beyond it. So the largest α is C only if its vector is seen to lie beyond, whatever b is.
@@ -8,12 +8,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from svmqp.arithmetic.inputs import to_floats
 from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError
 from svmqp.interop.auditing.case import Case
 from svmqp.interop.auditing.claims import Claim, claims_of
+from svmqp.interop.auditing.judging import values_at_rows
+from svmqp.interop.auditing.labelling import weights_in_words
 from svmqp.interop.models.model import Rule
 
 _TIE = 1 - 1e-7
@@ -60,8 +63,8 @@ def _ask(name: str, why: str, claims: list[Claim], also: str = "") -> InputError
     )
 
 
-def class_costs(case: Case, claims: list[Claim]) -> Array | None:
-    """The C that each class shows, or else the least of those that leaves its α feasible."""
+def largest_multipliers(case: Case, claims: list[Claim]) -> tuple[Array, Array]:
+    """For each class, its largest α over the row's weight; and that again if it is bound, or 0."""
     tops, shown = np.zeros((2, max(1, len(case.labels))))
     for claim in claims:
         vectors, f = _Vectors.of(claim, case.model.is_regression), claim.function
@@ -71,7 +74,13 @@ def class_costs(case: Case, claims: list[Claim]) -> Array | None:
             tops[place] = max(tops[place], vectors.top(side))
             if vectors.shows_bound(side, case.model.is_regression):
                 shown[place] = max(shown[place], vectors.top(side))
-    shown = shown[(shown > 0) & (shown >= _TIE * tops)]
+    return tops, np.where(shown >= _TIE * tops, shown, 0)
+
+
+def class_costs(case: Case, claims: list[Claim]) -> Array | None:
+    """The C that each class shows, or else the least of those that leaves its α feasible."""
+    tops, shown = largest_multipliers(case, claims)
+    shown = shown[shown > 0]
     costs = np.array([shown[shown >= _TIE * top].min(initial=np.inf) for top in tops])
     if not np.isfinite(costs).all():
         return None
@@ -83,9 +92,8 @@ def with_class_costs(case: Case, costs: Array) -> tuple[Case, str]:
     if not np.ptp(costs):
         return case.with_C(costs[0]), f"C = {costs[0]:.8g}"
     weights = case.class_weight * costs / costs.min()
-    words = ", ".join(f"{k!r}: {x:.8g}" for k, x in zip(case.labels.tolist(), weights, strict=True))
     weighted = replace(case.with_C(costs.min()), class_weight=weights)
-    return weighted, f"C = {costs.min():.8g} with the class weights {words}"
+    return weighted, f"C = {costs.min():.8g} with {weights_in_words(case.labels, weights)}"
 
 
 def _with_C(case: Case, claims: list[Claim]) -> Case:
@@ -102,6 +110,8 @@ def _with_C(case: Case, claims: list[Claim]) -> Case:
     if (by_class := class_costs(case, claims)) is None:
         why = "its largest multiplier is not seen to be at that bound"
         raise _ask("C", why, claims, ", and any class weights with it")
+    if case.states_class_weight:  # Then only one C is left open, and the plainest class shows it.
+        by_class = by_class[[np.abs(np.log(case.class_weight)).argmin()]]
     case, words = with_class_costs(case, by_class)
     return case.noting(f"{words} was inferred from the bound support vectors.")
 
@@ -121,6 +131,22 @@ def shown_epsilon(claim: Claim) -> float | None:
     return max(0.0, next(value for value in roundings if abs(value - epsilon) <= 5e-4))
 
 
+def likeliest_places(case: Case) -> list[int]:
+    """For each of the model's classes, the label whose rows it favours. No two get the same."""
+    scores = np.zeros((len(case.y), len(case.labels)))
+    for claim in claims_of(case.with_C(1.0)):
+        f, votes = claim.function, np.tanh(values_at_rows(case, claim, claim.solution))
+        if f.is_joint:
+            scores += votes
+            continue
+        scores[:, f.positive] += votes
+        if f.negative is not None:
+            scores[:, f.negative] -= votes
+    members = (case.y == np.arange(len(case.labels))[:, np.newaxis]) * case.sample_weight
+    means = members @ scores / members.sum(axis=1, keepdims=True)
+    return linear_sum_assignment(means.T, maximize=True)[1][case.vote_order].tolist()
+
+
 def completed(case: Case) -> Case:
     """The case with every setting that it lacks inferred, and a note for each."""
     needs_epsilon = case.model.is_regression and case.epsilon is None
@@ -130,6 +156,8 @@ def completed(case: Case) -> Case:
     if not needs_epsilon:
         return trial
     claim = next(claims_of(trial))
+    if not (claim.solution.has_dual or claim.missing):
+        raise _ask("epsilon", "has no multipliers to show it", [claim])
     if not claim.solution.has_dual or (epsilon := shown_epsilon(claim)) is None:
         raise _ask("epsilon", "no free support vector shows it", [claim])
     note = f"epsilon = {epsilon:g} was inferred from the free support vectors."

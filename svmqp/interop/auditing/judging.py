@@ -91,18 +91,6 @@ class Judgement:
         sizes[rows] = shares[: len(rows)]
         return sizes
 
-    def values(self, solution: Solution) -> Array:
-        """f(x) for every row of the data, by the claim or by an optimum of its problem."""
-        case, count = self.case, len(self.case.y)
-        if len(self.claim.rows) == count:
-            values = solution._normal.decision_values(solution.b)[:count]
-        else:
-            is_gram = case.kernel == Precomputed()
-            values = solution.decision_function(
-                case.X[:, self.claim.columns] if is_gram else case.X
-            )
-        return to_floats(values) / (to_float(solution.rho) or 1.0)
-
     def nearest_optimum(self) -> Solution | None:
         """Where several b are optimal, it has the one nearest to the model's."""
         if self.optimum is None or self.optimum.status is not Status.OPTIMAL:
@@ -115,6 +103,16 @@ class Judgement:
 
     def of(self, case: Case, claim: Claim) -> "Judgement":
         return replace(self, case=case, claim=claim)
+
+
+def values_at_rows(case: Case, claim: Claim, solution: Solution) -> Array:
+    """f(x) for every row of the data, by the claim or by an optimum of its problem."""
+    if len(claim.rows) == (count := len(case.y)):
+        values = solution._normal.decision_values(solution.b)[:count]
+    else:
+        is_gram = case.kernel == Precomputed()
+        values = solution.decision_function(case.X[:, claim.columns] if is_gram else case.X)
+    return to_floats(values) / (to_float(solution.rho) or 1.0)
 
 
 def _predictions(case: Case, values: list[Array]) -> Array:
@@ -130,8 +128,8 @@ def changes_at_the_optimum(parts: list[Judgement]) -> tuple[int | None, float | 
     for part in parts:
         if (optimum := part.nearest_optimum()) is None:
             return None, None
-        given.append(part.values(part.claim.solution))
-        best.append(part.values(optimum))
+        given.append(values_at_rows(case, part.claim, part.claim.solution))
+        best.append(values_at_rows(case, part.claim, optimum))
     moves = np.array(given) - np.array(best)
     if case.model.is_regression:
         changed = np.abs(moves[0]) > _NOTICEABLE_SHARE * (case.y.std() or 1.0)

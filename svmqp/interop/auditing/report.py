@@ -6,7 +6,7 @@ from typing import Any
 
 from svmqp.arithmetic.types import Array
 from svmqp.interop.auditing.case import Case
-from svmqp.interop.auditing.causes import Cause
+from svmqp.interop.auditing.findings import Cause
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.problem import Intercept, Problem
 from svmqp.tables import Printable, Table, number, numbers, plain
@@ -27,7 +27,7 @@ class AuditPart:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Audit(Printable):
-    """What `audit` found.
+    """What `audit` found. It is true only if the verdict is "optimal".
 
     Attributes:
         verdict, gap, certificate: as from `verify`, for the worst of the `parts`.
@@ -53,6 +53,13 @@ class Audit(Printable):
     differences: tuple[str, ...]
     notes: tuple[str, ...]
     parts: tuple[AuditPart, ...]
+
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.OPTIMAL
+
+    @property
+    def _worst_part(self) -> AuditPart:
+        return next(part for part in self.parts if part.certificate is self.certificate)
 
     def to_dict(self) -> dict[str, Any]:
         whole = {"certificate", "causes", "parts"}
@@ -80,21 +87,23 @@ class Audit(Printable):
         changed = (
             f"{self.changed_predictions}; f(x) moves by up to {number(self.largest_change, 2)}"
         )
+        # The model's own vectors may follow the data in the problem, and are no rows of the user's.
+        part, judged = self._worst_part, certificate.solution.problem
+        problem = repr(judged).replace(f"({judged.n_samples} ", f"({len(part.rows)} ", 1)
         facts = [
             ["model", self.tool],
-            ["problem", repr(certificate.solution.problem)],
+            ["problem", problem],
             ["relative gap", f"{self.gap:.2g}"],
             ["met its own tolerance", met],
             [
-                "violating rows",
+                "violating rows (from 0)",
                 f"{len(rows)}" + f", worst first {numbers(rows, 12)}" * bool(len(rows)),
             ],
             ["predictions that change", "not known" if self.largest_change is None else changed],
         ]
         reason = certificate.reason
         if len(self.parts) > 1:
-            name = next(part.name for part in self.parts if part.certificate is certificate)
-            reason = f"In the worst part ({name}, with rows counted within it): {reason}"
+            reason = f"In the worst part ({part.name}, with rows counted within it): {reason}"
         causes = [f"Cause: {cause}" for cause in self.causes]
         if self.verdict is Verdict.NOT_OPTIMAL and not causes:
             causes = ["None of the usual explanations holds."]

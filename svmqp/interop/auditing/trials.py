@@ -1,52 +1,23 @@
 """Variants of a failed case, each of which would explain it if the model fitted the variant."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize_scalar
 
-from svmqp.arithmetic.inputs import column_sizes, dense, to_float
+from svmqp.arithmetic.inputs import column_sizes, dense
 from svmqp.arithmetic.types import Matrix
 from svmqp.files.reading import Reading, standardization
 from svmqp.interop.auditing.case import Case
 from svmqp.interop.auditing.claims import Claim
-from svmqp.interop.auditing.inference import class_costs, shown_epsilon, with_class_costs
+from svmqp.interop.auditing.findings import CauseKind, Trial
 from svmqp.kernels.base import Precomputed
 from svmqp.problems.intercept import best_intercept
 
-_STEP, _MOST_STEPS = math.log(4), 7
 _MOST_DENSE_ENTRIES = 20_000_000
-GapOf = Callable[[Case], float]
-
-
-class CauseKind(StrEnum):
-    SIGN_OF_B = "sign_of_b"
-    FLIPPED_LABELS = "flipped_labels"
-    SIGNED_ALPHA = "signed_alpha"
-    OTHER_C = "other_C"
-    OTHER_GAMMA = "other_gamma"
-    OTHER_EPSILON = "other_epsilon"
-    OTHER_INTERCEPT = "other_intercept"
-    IGNORED_WEIGHTS = "ignored_weights"
-    OTHER_WEIGHTS = "other_weights"
-    OTHER_SCALING = "other_scaling"
-    OTHER_DATA = "other_data"
-    OWN_VECTORS = "own_vectors"
-    EARLY_STOP = "early_stop"
-    FLOAT32 = "float32"
-
-
-class Trial(NamedTuple):
-    """`words` finishes as "..., the model fits"."""
-
-    kind: CauseKind
-    words: str
-    case: Case
 
 
 def _negated(case: Case, *names: str) -> Case:
@@ -126,69 +97,6 @@ def of_intercepts(case: Case) -> Iterator[Trial]:
             yield Trial(
                 CauseKind.OTHER_INTERCEPT, words, replace(case, form=form | {"intercept": mode})
             )
-
-
-def _best_values(gap_at: Callable[[float], float], start: float, *, scans: bool) -> list[float]:
-    """Where the gap is least, in more and more digits. Without a scan it walks downhill."""
-    gaps = {0: gap_at(start)}
-    for way in (1, -1):
-        for step in range(way, way * _MOST_STEPS, way):
-            gaps[step] = gap_at(start * math.exp(step * _STEP))
-            if not scans and gaps[step] >= gaps[step - way]:
-                break
-    centre = _STEP * min(gaps, key=gaps.__getitem__)
-    best = minimize_scalar(
-        lambda shift: gap_at(start * math.exp(shift)),
-        bounds=(centre - _STEP, centre + _STEP),
-        options={"xatol": 1e-4 if scans else 3e-3},
-    )
-    values = (float(f"{start * math.exp(best.x):.{digits}g}") for digits in (1, 2, 3, 5))
-    return [value for value in dict.fromkeys(values) if value != start]
-
-
-def of_costs(case: Case, claims: list[Claim], gap_of: GapOf) -> Iterator[Trial]:
-    if case.costs is None:
-        return
-    if not all(claim.solution.has_dual for claim in claims):
-        if math.isfinite(start := claims[0].solution.problem.C):
-            for C in _best_values(lambda C: gap_of(case.with_C(C)), start, scans=False):
-                words = f"It was trained with another C. With C = {C:g}"
-                yield Trial(CauseKind.OTHER_C, words, case.with_C(C))
-    elif (costs := class_costs(case, claims)) is not None:
-        variant, words = with_class_costs(case, costs)
-        if np.ptp(costs):
-            yield Trial(CauseKind.OTHER_WEIGHTS, f"It has other weights. With {words}", variant)
-        else:
-            yield Trial(CauseKind.OTHER_C, f"It was trained with another C. With {words}", variant)
-    else:  # No vector is bound, so every C from the largest α up gives this model.
-        sizes = (c.solution._slack_alpha.T / (c.solution.problem.weights + 1e-300) for c in claims)
-        if (least := max(float(size.max()) for size in sizes)) > claims[0].solution.problem.C:
-            words = f"It was trained with another C, of {least:.4g} or more. With that"
-            yield Trial(CauseKind.OTHER_C, words, case.with_C(least))
-
-
-def of_kernels(case: Case, gap_of: GapOf) -> Iterator[Trial]:
-    kernel: Any = case.kernel
-    if kernel != case.model.kernel:
-        words = f"It was trained with another gamma or kernel. With {case.model.kernel}"
-        yield Trial(CauseKind.OTHER_GAMMA, words, replace(case, kernel=case.model.kernel))
-    if not hasattr(kernel, "gamma"):
-        return
-
-    def with_gamma(gamma: float) -> Case:
-        derived = {"sigma": None} if hasattr(kernel, "sigma") else {}
-        return replace(case, kernel=replace(kernel, gamma=gamma, **derived))
-
-    for gamma in _best_values(lambda x: gap_of(with_gamma(x)), to_float(kernel.gamma), scans=True):
-        words = f"It was trained with another gamma. With gamma = {gamma:g}"
-        yield Trial(CauseKind.OTHER_GAMMA, words, with_gamma(gamma))
-
-
-def of_epsilon(case: Case, claim: Claim) -> Iterator[Trial]:
-    can_show = case.model.is_regression and claim.solution.has_dual
-    if can_show and (epsilon := shown_epsilon(claim)) is not None:
-        words = f"It was trained with another epsilon. With epsilon = {epsilon:g}"
-        yield Trial(CauseKind.OTHER_EPSILON, words, replace(case, epsilon=epsilon))
 
 
 def of_best_b(case: Case, claims: list[Claim]) -> Iterator[Trial]:

@@ -16,6 +16,11 @@ from svmqp.problems.labels import listed
 VECTORS = ("alpha", "coefficients", "w")
 WORDS = ("kernel", "loss", "intercept")
 NUMBERS = ("b", "rho", "c", "gamma", "degree", "coef0", "epsilon", "intercept_scaling")
+NAMES = (*VECTORS, *NUMBERS, *WORDS)
+_ARGUMENTS = {
+    "class_weight": "class_weight=... (--class-weight)",
+    "sample_weight": "sample_weight=... (or cost: entries in a LIBSVM data file)",
+}
 _SPELLINGS = {"alphas": "alpha", "α": "alpha", "bias": "b", "cost": "c"}
 
 
@@ -44,6 +49,19 @@ def _only(value: Any, name: str) -> Any:
     return result
 
 
+def _refuse_unknown(answer: Mapping[Any, Any]) -> None:
+    """Any of them could be b or a setting, and a verdict without it would be on another answer."""
+    unknown = [str(name) for name in answer if canonical(name) not in NAMES]
+    for name in (name for name in map(canonical, unknown) if name in _ARGUMENTS):
+        raise InputError(f"{name} is no part of an answer. Give it to audit as {_ARGUMENTS[name]}.")
+    if unknown:
+        known = ", ".join(NAMES).replace(" c,", " C,")
+        raise InputError(
+            f"The answer has {listed(unknown, 20)}, which audit does not know. Rename or remove "
+            f"each. The names are {known}."
+        )
+
+
 def from_mapping(answer: Mapping[Any, Any]) -> Model:
     given = {canonical(name): value for name, value in answer.items() if value is not None}
     if len(given) < sum(value is not None for value in answer.values()):
@@ -57,6 +75,7 @@ def from_mapping(answer: Mapping[Any, Any]) -> Model:
             "The answer needs alpha, coefficients (alpha times y) or w, but it has "
             f"{listed(list(answer), 12) or 'nothing'}."
         )
+    _refuse_unknown(answer)
     for first, second in (("alpha", "coefficients"), ("b", "rho")):
         if first in given and second in given:
             raise InputError(f"{first} and {second} say the same thing. Give only one of them.")
@@ -70,10 +89,6 @@ def from_mapping(answer: Mapping[Any, Any]) -> Model:
         raise InputError(f"The answer gives {next(iter(shape))}, so it must name its kernel too.")
     if str(values.get("kernel")).lower().startswith("poly") and len(shape) < 3:
         raise InputError("Tools differ in their defaults, so give degree, gamma and coef0.")
-    unknown = sorted(given.keys() - vectors.keys() - values.keys())
-    notes = ["No b was given, so the best one is used."] * (function.b is None)
-    if unknown:
-        notes.append(f"These names mean nothing here, and were not used: {listed(unknown, 20)}.")
     return Model(
         tool="a bare answer",
         functions=(function,),
@@ -82,8 +97,9 @@ def from_mapping(answer: Mapping[Any, Any]) -> Model:
         is_regression="epsilon" in values,
         kernel=kernel_named(values.get("kernel", "linear"), **shape),
         rows=function.support,
+        width=None if function.w is None else len(function.w),
         C=values.get("c"),
         epsilon=values.get("epsilon"),
         form={name: values[name] for name in (*WORDS[1:], "intercept_scaling") if name in values},
-        notes=tuple(notes),
+        notes=("No b was given, so the best one is used.",) * (function.b is None),
     )

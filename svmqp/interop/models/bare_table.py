@@ -6,15 +6,19 @@ from typing import Any
 from svmqp.errors import InputError
 from svmqp.files.cells import NUMERIC, Line, read_cells
 from svmqp.files.columns import number_from
-from svmqp.interop.models.bare import NUMBERS, VECTORS, WORDS, canonical
+from svmqp.interop.models.bare import NAMES, NUMBERS, VECTORS, canonical
 
-_NAMES = {*VECTORS, *WORDS, *NUMBERS}
 _BLANKS = ("", "na", "nan")  # As R and pandas fill out a short column.
 _Cells = list[tuple[int, str]]  # Each with its line.
 
 
 def _is_name(cell: str) -> bool:
-    return canonical(cell.removeprefix("#")) in _NAMES
+    return canonical(cell.removeprefix("#")) in NAMES
+
+
+def _is_entry(row: Line) -> bool:
+    """A word with numbers beside it is no title, even if the word is unknown."""
+    return bool(row.cells[0]) and any(map(NUMERIC.fullmatch, row.cells[1:]))
 
 
 def _rows(lines: list[str]) -> list[Line]:
@@ -23,7 +27,7 @@ def _rows(lines: list[str]) -> list[Line]:
         rows = read_cells(lines, delimiter)[0]
         start = next((at for at, row in enumerate(rows) if any(map(_is_name, row.cells))), None)
         if start is not None:
-            return rows[start:]
+            return [*filter(_is_entry, rows[:start]), *rows[start:]]
     raise InputError(
         "It is not a model of LIBSVM, LIBLINEAR or SVMlight, nor JSON, nor CSV with names such as "
         "alpha, or w and b. If it is a list of numbers, put their name above them. "
@@ -48,12 +52,14 @@ def read_bare_table(lines: list[str]) -> dict[str, Any]:
     named = _named_cells(_rows(lines))
     marks = "".join(cell for name, cells in named if _is_name(name) for _, cell in cells)
     decimal, answer = "," if "," in marks and "." not in marks else ".", dict[str, Any]()
-    for written, cells in named:
+    for at, (written, cells) in enumerate(named):
         name = canonical(written.removeprefix("#"))
         while cells and cells[-1][1].casefold() in _BLANKS:
             cells.pop()
-        if not name or not cells:
+        if not cells or not (name or at):  # An unnamed first column holds row names.
             continue
+        if not name:
+            raise InputError(f"Line {cells[-1][0]}: {cells[-1][1][:40]!r} has no name.")
         if name in answer:
             raise InputError(f"The name {written!r} appears twice.")
         answer[name] = [cell for _, cell in cells]

@@ -13,6 +13,8 @@ from svmqp.kernels.base import Kernel, Precomputed
 from svmqp.kernels.functions import RBF, Linear, Polynomial, Sigmoid
 from svmqp.problems.problem import LINEAR
 
+KERNEL_SETTINGS = ("gamma", "degree", "coef0")
+
 
 class Rule(Enum):
     """When a tool stops."""
@@ -113,6 +115,12 @@ def kernel_named(name: Any, *, gamma: Any = None, degree: Any = 3, coef0: Any = 
     if name.startswith("poly"):
         return Polynomial(degree, gamma, coef0)
     return Sigmoid(gamma, coef0) if name == "sigmoid" else RBF(gamma=gamma)
+
+
+def kernel_like(own: Kernel, name: str | None, **changes: Any) -> Kernel:
+    """The named kernel, or the model's own, with the model's settings wherever none is given."""
+    settings = {key: value for key, value in vars(own).items() if key in KERNEL_SETTINGS}
+    return kernel_named(name or type(own).__name__, **settings | changes)
 
 
 def single(coefficients: Array, b: Any) -> tuple[Function]:

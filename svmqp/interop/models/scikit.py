@@ -10,7 +10,6 @@ from sklearn import svm
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import SGDClassifier
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from svmqp.arithmetic.inputs import checked_points, dense
@@ -27,6 +26,7 @@ from svmqp.interop.models.model import (
     unsupported,
 )
 from svmqp.interop.models.pairs import unpacked
+from svmqp.interop.models.pipelines import transformed, unwrapped
 
 _KERNEL_MODELS = (svm.SVC, svm.NuSVC, svm.SVR, estimators.SVC, estimators.SVR)
 _LINEAR_MODELS = (svm.LinearSVC, svm.LinearSVR, SGDClassifier)
@@ -39,24 +39,6 @@ _SGD_LOSSES = {
     "squared_error": ("least-squares", 0.5),
 }
 _TRANSFORM_ROUNDING = 1e-10  # A transformer's `fit_transform` and `transform` may round apart.
-
-
-def _unwrapped(estimator: Any, X: Any) -> tuple[Any, Any]:
-    """The SVM inside, and the data as it saw them."""
-    if isinstance(estimator, Pipeline):
-        for name, step in estimator.steps[:-1]:
-            if step is None or isinstance(step, str):
-                continue
-            try:
-                X = step.transform(X)
-            except (ValueError, TypeError, AttributeError) as error:
-                raise InputError(f"The pipeline's step {name!r} cannot take X: {error}") from error
-        return _unwrapped(estimator.steps[-1][1], X)
-    if hasattr(estimator, "best_estimator_"):
-        return _unwrapped(estimator.best_estimator_, X)
-    if hasattr(estimator, "refit"):
-        raise InputError(f"The {type(estimator).__name__} has no model. Fit it, with refit=True.")
-    return estimator, X
 
 
 def _kernel_model(estimator: Any, X: Any) -> tuple[Model, Any]:
@@ -148,7 +130,7 @@ def _linear_model(estimator: Any, row_count: int) -> Model:
         w, b = (w, b) if len(w) > 1 else (np.outer(halves, w), halves * b)
         functions = (Function(w=w, b=b),)
     is_regression = isinstance(estimator, svm.LinearSVR)
-    class_weight = getattr(estimator, "class_weight", None)
+    class_weight = getattr(estimator, "class_weight", None) or {}
     if class_weight == "balanced" and not is_sgd:
         class_weight = "balanced by weight"
     return Model(
@@ -166,7 +148,8 @@ def _linear_model(estimator: Any, row_count: int) -> Model:
 
 def from_estimator(wrapped: Any, X: Any) -> tuple[Model, Any]:
     """The model, and the points that it was given."""
-    estimator, X = _unwrapped(wrapped, X)
+    steps, estimator = unwrapped(wrapped)
+    X = transformed(steps, X)
     name = type(estimator).__name__
     if not isinstance(estimator, _KERNEL_MODELS + _LINEAR_MODELS):
         raise unsupported(name, f"the estimators that can be are {_SUPPORTED}")
