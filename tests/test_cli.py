@@ -48,6 +48,10 @@ def test_heart_scale(data_folder, capfd):
         ("solve moons --nu 0.5 --C 2", 2, "--C does not apply"),
         ("solve breast-cancer --nu 0.9", 2, "0.745"),
         ("solve iris --regression", 2, "column of numbers"),
+        ("solve diabetes --regression --class-weight balanced", 2, "does not apply"),
+        ("solve iris --class-weight setosa=2", 2, "names 'setosa'"),
+        ("solve iris --class-weight 3", 2, "such as yes=2"),
+        ("losses iris --multiclass --class-weight balanced", 0, "one-vs-rest"),
         ("solve digits", 2, "--multiclass"),
         ("losses diabetes --regression", 2, "needs a Classification"),
         ("solve missing.csv", 2, "No such file"),
@@ -75,3 +79,18 @@ def test_three_classes_point_at_the_option(tmp_path, capfd):
 def test_a_plot_is_saved(arguments, tmp_path):
     assert main([*arguments.split(), "--plot", str(tmp_path / "plot.png")]) == 0
     assert image.imread(tmp_path / "plot.png").std() > 0
+
+
+@pytest.mark.parametrize("command", ["solve", "compare", "path"])
+def test_class_weights(command, tmp_path, capfd):
+    # Both alphas stop at the lesser cost, 1/4. So w = 1/2, and the dual is 1/2 - 1/8.
+    (tmp_path / "data").write_text("-1 1:-1\n+1 1:1\n")
+    assert main([command, str(tmp_path / "data"), "--class-weight", "-1=1/4,+1=3"]) == 0
+    # The path bends where C/4 reaches the hard margin's alpha of 1/2.
+    assert ("2" if command == "path" else "0.375") in capfd.readouterr().out.split()
+
+
+def test_a_mistyped_flag_shows_the_commands_usage(capfd):
+    with pytest.raises(SystemExit, match="2"):
+        main(["solve", "iris", "-c", "1"])
+    assert capfd.readouterr().err.startswith("usage: svmqp solve")

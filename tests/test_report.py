@@ -135,6 +135,9 @@ def test_the_datas_own_names_label_the_axes(three_points):
         ("verify missing.json three.csv --html ./three.csv", "is the input"),
         ("audit three.csv missing.csv --html three.csv", "is the input"),
         ("path moons --plot a.png --validation three.csv --html three.csv", "is the input"),
+        ("solve moons --html three.csv", "is not an HTML page"),
+        ("solve moons --save three.csv", "is not a saved solution"),
+        ("export missing.json three.csv", "is not a LIBSVM model"),
         ("solve missing.csv --html nowhere/page.html", "no folder"),
         ("solve missing.csv --html .", "is a folder"),
         (f"solve missing.csv --html {'a' * 300}", "too long"),
@@ -153,9 +156,9 @@ def test_a_failed_write_leaves_the_earlier_page(monkeypatch, capfd):
     def fail(_):
         raise OSError(28, "No space left on device")
 
-    Path("page.html").write_text("earlier")
+    Path("page.html").write_text("<!DOCTYPE html>earlier")
     monkeypatch.setattr(os, "fsync", fail)
     assert run("solve three.csv") == 2
     assert "No space" in capfd.readouterr().err
-    assert Path("page.html").read_text() == "earlier"
+    assert Path("page.html").read_text() == "<!DOCTYPE html>earlier"
     assert sorted(os.listdir()) == ["page.html", "three.csv"]

@@ -171,3 +171,42 @@ def test_a_precomputed_kernel_with_serial_numbers(command):
     assert command("verify fit.json train")[0] == 0
     values = json.loads(command("predict fit.json test --json")[1])["decision_values"]
     assert_allclose(values, SVC(gamma=1 / 3, tol=1e-8).fit(X, Y).decision_function(-X), atol=1e-5)
+
+
+def test_a_command_replaces_its_own_kind_of_file(command):
+    Path("model").touch()
+    for text in 2 * ("solve three-points --save fit.json.gz", "export fit.json.gz model"):
+        assert command(text)[0] == 0
+
+
+@pytest.mark.parametrize("kind", ["", "--multiclass", "--regression", "--standardize"])
+def test_the_same_rows_in_another_order(kind, command):
+    points, labels = np.vstack([X, X[:9]]), np.append(Y, Y[:9])
+    write_data(Path("train"), points, labels)
+    write_data(Path("reversed"), points[::-1], labels[::-1])
+    write_data(Path("other"), np.vstack([X, -X[:9]]), labels)
+    command(f"solve train {kind} --save fit.json")
+    assert "order" not in command("verify fit.json train")[2]
+    code, _, notes = command("verify fit.json reversed")
+    assert (code, "in another order" in notes) == (0, True)
+    assert "9 of these 59 rows" in command("verify fit.json other")[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("verify fit.json renamed", "Its labels are 0, 2, and the solution's are -1, 1"),
+        ("verify model train", "svmqp audit model"),
+        ("verify train fit.json", "Swap the arguments"),
+        ("export train fit.json", "Swap the arguments"),
+        ("audit train model", "model is a LIBSVM model, so it comes first"),
+        ("solve model", "not data"),
+    ],
+)
+def test_files_that_do_not_go_together(text, words, command):
+    write_data(Path("train"), X, Y)
+    write_data(Path("renamed"), X, Y + 1)
+    command("solve train --save fit.json")
+    command("export fit.json model")
+    code, _, message = command(text)
+    assert (code, words in message) == (2, True)

@@ -1,6 +1,7 @@
 """The command line's arguments."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ _DATA = (
 )
 _SOLVERS = "osqp, smo, interior, coordinate, newton, blocks, exact or cvxpy:NAME"
 _LIBSVM_KERNELS = ("linear", "poly", "polynomial", "rbf", "sigmoid", "precomputed")
+_CLASS_WEIGHT: Any = {"metavar": "WEIGHTS", "help": "balanced, or such as yes=2,no=1"}
 Parser = argparse.ArgumentParser
 
 
@@ -40,6 +42,7 @@ def _add_data(parser: Parser, *, is_optional: bool = False, can_prepare: bool = 
 def _add_problem(parser: Parser) -> None:
     add = parser.add_argument_group("problem").add_argument
     add("--C", "-C", help="the cost of slack, or inf for a hard margin (default: 1)")
+    add("--class-weight", **_CLASS_WEIGHT)
     add(
         "--loss",
         type=_name,
@@ -73,6 +76,7 @@ def _add_path(parser: Parser) -> None:
     add = parser.add_argument
     ends: Any = {"nargs": 2, "metavar": ("LOW", "HIGH"), "default": ("0", "inf")}
     add("--C", "-C", dest="range", help="the range of C (default: 0 inf)", **ends)
+    add("--class-weight", **_CLASS_WEIGHT)
     add("--validation", metavar="FILE", help="labelled data whose error the picture shows too")
     _add_verdict(parser, 1e-8, None, can_plot=True)
     # A path is for the textbook SVM alone, so it has none of the other problems' flags.
@@ -84,7 +88,7 @@ def _add_training(parser: Parser) -> None:
     about = "What the model was meant to be trained with. By default its own, or else inferred."
     add = parser.add_argument_group("training", about).add_argument
     add("--C", "-C", help="the cost of slack")
-    add("--class-weight", metavar="WEIGHTS", help="balanced, or such as yes=2,no=1")
+    add("--class-weight", **_CLASS_WEIGHT)
     add("--nu", help="of a nu-SVC")
     add("--epsilon", help="half the width of a regression's tube")
     add("--intercept", help="free, absent or penalised")
@@ -121,14 +125,18 @@ def _add_verdict(parser: Parser, tol: float, time_limit: float | None, *, can_pl
 def build_parser() -> Parser:
     parser = Parser(prog="svmqp", description="Solve, compare and verify SVMs.", epilog=_EXIT_CODES)
     parser.add_argument("--version", action="version", version=f"svmqp {__version__}")
-    parser.set_defaults(plot=None, save=None, html=None)
+    parser.set_defaults(plot=None, save=None, html=None, export=None)
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, summary: str) -> Parser:
         # Without abbreviations, a later flag cannot break a command that works today.
-        return commands.add_parser(
+        sub = commands.add_parser(
             name, help=summary, description=summary, epilog=_EXIT_CODES, allow_abbrev=False
         )
+        # Values such as -1=3 and -1/2 are no flags. argparse has no public setting for that.
+        sub._negative_number_matcher = re.compile(r"-\.?\d")
+        sub.set_defaults(parser=sub)
+        return sub
 
     compare = command("compare", "solve every formulation with every solver")
     solve = command("solve", "solve one problem and print its certificate")
@@ -154,7 +162,7 @@ def build_parser() -> Parser:
     _add_verdict(verify, 1e-6, None, can_plot=True)
     _add_data(predict, can_prepare=False)
     _add_json(predict)
-    export.add_argument("model", metavar="MODEL", type=Path, help="the file to write")
+    export.add_argument("export", metavar="MODEL", type=Path, help="the file to write")
 
     audit = command("audit", "judge another tool's model on its training data")
     models = "a model of LIBSVM, LIBLINEAR or SVMlight, or a bare answer as JSON or CSV"

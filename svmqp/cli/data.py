@@ -2,12 +2,14 @@
 
 from argparse import Namespace
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from svmqp.cli.output import tell
+from svmqp.errors import InputError
 from svmqp.files.cells import Dialect
-from svmqp.files.dataset import Dataset
+from svmqp.files.dataset import Dataset, spelled_like
 from svmqp.files.libsvm import without_serials
 from svmqp.files.loading import load_data
 
@@ -33,6 +35,16 @@ def data_from(options: Namespace, *, all_classes: bool) -> Dataset:
     )
     tell(*data.notes)
     return data
+
+
+def class_weight_from(options: Namespace, data: Dataset) -> str | dict[Any, str] | None:
+    if (text := options.class_weight) is None or text.lower() == "balanced":
+        return text and "balanced"
+    labels, _, weights = zip(*(entry.rpartition("=") for entry in text.split(",")), strict=True)
+    if not all(labels):
+        raise InputError(f"--class-weight must be balanced, or such as yes=2,no=1, not {text!r}.")
+    names = spelled_like(np.array(labels), np.unique(data.y).tolist())
+    return dict(zip(names, weights, strict=True))
 
 
 def as_gram(data: Dataset) -> Dataset:

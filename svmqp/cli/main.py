@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from svmqp.cli.arguments import build_parser
+from svmqp.cli.kinds import refuse_misplaced
 from svmqp.cli.targets import check_targets
 from svmqp.errors import InputError, NotSeparableError
 
@@ -27,14 +28,20 @@ def _fail(message: object, code: int) -> int:
 
 
 def _run(options: Namespace) -> int:
-    check_targets(options)
     module, function = _COMMANDS.get(options.command, ("solving", "run"))
-    # Imported late, so that --help is quick and no command loads another's modules.
-    return getattr(import_module(f"svmqp.cli.{module}"), function)(options)
+    try:
+        check_targets(options)
+        # Imported late, so that --help is quick and no command loads another's modules.
+        return getattr(import_module(f"svmqp.cli.{module}"), function)(options)
+    except InputError:
+        refuse_misplaced(options)
+        raise
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = build_parser().parse_args(arguments)
+    options, unknown = build_parser().parse_known_args(arguments)
+    if unknown:  # With the command's own usage, which lists its flags.
+        options.parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     options.command_line = shlex.join(
         ["svmqp", *(sys.argv[1:] if arguments is None else arguments)]
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.cli.data import as_gram, data_from
+from svmqp.cli.data import as_gram, class_weight_from, data_from
 from svmqp.cli.output import tell
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset
@@ -30,10 +30,10 @@ _KERNELS: dict[str, tuple[Any, set[str]]] = {
 }
 _SHARED = {"C", "intercept", "intercept_scaling"}
 _SETTINGS = {
-    Classification: _SHARED | {"loss"},
-    Multiclass: _SHARED | {"loss"},
+    Classification: _SHARED | {"loss", "class_weight"},
+    Multiclass: _SHARED | {"loss", "class_weight"},
     Regression: _SHARED | {"epsilon", "loss"},
-    NuClassification: {"nu"},
+    NuClassification: {"nu", "class_weight"},
 }
 
 
@@ -80,6 +80,8 @@ def problem_from(options: Namespace, data: Dataset | None = None) -> tuple[Probl
             "Set some against the rest with --positive, pick another column with --label, or "
             "use --multiclass or --regression."
         )
+    if "class_weight" in settings:
+        settings["class_weight"] = class_weight_from(options, data)
     X, kernel = data.X, _kernel(options, data.X.shape[1])
     if options.repair_kernel:
         repair = repair_kernel(kernel, X)

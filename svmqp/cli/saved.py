@@ -2,17 +2,18 @@
 
 import json
 from argparse import Namespace
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from svmqp.arithmetic.inputs import to_floats
-from svmqp.arithmetic.types import Array
+from svmqp.arithmetic.types import Array, Matrix
 from svmqp.cli import output
 from svmqp.cli.data import as_gram, dialect_from
 from svmqp.cli.pages import Page, save_plot
-from svmqp.cli.targets import check_target
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset, spelled_like
 from svmqp.files.loading import load_like
@@ -41,6 +42,37 @@ def _data_for(saved: Saved, options: Namespace) -> Dataset:
     return data
 
 
+def _row_keys(X: Matrix, y: Array) -> list[Any]:
+    rows = sparse.csr_matrix(X, copy=True)
+    rows.eliminate_zeros()
+    rows.sort_indices()
+    parts = (np.split(part, rows.indptr[1:-1]) for part in (rows.indices.astype(int), rows.data))
+    return [
+        (k.tobytes(), x.tobytes(), label) for k, x, label in zip(*parts, y.tolist(), strict=True)
+    ]
+
+
+def _in_saved_order(data: Dataset, problem: Any) -> Dataset:
+    """Each α belongs to a row, so the same rows in another order would refute a right answer."""
+    y = problem.classes[problem.y.clip(0).astype(int)] if hasattr(problem, "classes") else problem.y
+    saved, given = _row_keys(problem.X, y), _row_keys(data.X, data.y)
+    if saved == given:
+        return data
+    if new := (Counter(given) - Counter(saved)).total():
+        output.tell(
+            f"{new:,} of these {len(given):,} rows are not among those that were solved. The rows "
+            "are taken to be in the same order."
+        )
+        return data
+    output.tell("These are the solved rows in another order. They are counted in the saved order.")
+    places = defaultdict(list)
+    for at, key in reversed(list(enumerate(given))):
+        places[key].append(at)
+    order = [places[key].pop() for key in saved]
+    weights = None if data.sample_weight is None else data.sample_weight[order]
+    return replace(data, X=data.X[order], y=data.y[order], sample_weight=weights)
+
+
 def _on_other_data(saved: Saved, options: Namespace) -> Solution:
     problem, data = saved.solution.problem, _data_for(saved, options)
     with about(options.data):
@@ -51,9 +83,15 @@ def _on_other_data(saved: Saved, options: Namespace) -> Solution:
                 f"It has {len(data.y):,} rows, and the solution is for {problem.n_samples:,}. To "
                 "try the solution on new rows, use svmqp predict."
             )
+        if hasattr(problem, "classes") and set(data.y) != set(problem.classes.tolist()):
+            raise InputError(
+                f"Its labels are {listed(list(dict.fromkeys(data.y)))}, and the solution's are "
+                f"{listed(problem.classes)}."
+            )
         if problem.kernel == Precomputed():  # Any serials have become the last column.
             columns = np.roll(np.arange(width := data.X.shape[1]), width - problem.n_features)
             data = as_gram(replace(data, X=data.X[:, columns]))
+        data = _in_saved_order(data, problem)
         weights = {} if data.sample_weight is None else {"sample_weight": data.sample_weight}
         return saved.solution_on(X=data.X, y=data.y.tolist(), **weights)
 
@@ -113,7 +151,6 @@ def run_predict(options: Namespace) -> int:
 
 
 def run_export(options: Namespace) -> int:
-    check_target(options.model, options.solution)
     saved = Saved(options.solution)
     if saved.reading.scale is not None:
         raise InputError(
@@ -121,7 +158,7 @@ def run_export(options: Namespace) -> int:
             "as with svm-scale, and solve again."
         )
     base = 1 if saved.reading.index_base is None else saved.reading.index_base
-    numbers = export_libsvm(saved.solution, options.model, index_base=base)
+    numbers = export_libsvm(saved.solution, options.export, index_base=base)
     if saved.reading.positive is not None:
         output.tell(
             f"The label 1 stands for {listed(saved.reading.positive)}, and -1 for the rest."

@@ -4,9 +4,12 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from svmqp.cli import kinds
 from svmqp.errors import InputError
 
-_INPUTS, _OUTPUTS = ("data", "solution", "model", "validation"), ("plot", "save", "html")
+_INPUTS = ("data", "solution", "model", "validation")
+# What each may replace. A plot's ending, which is checked, tells its kind.
+_OUTPUTS = {"plot": None, "save": kinds.SOLUTION, "html": kinds.PAGE, "export": kinds.LIBSVM_MODEL}
 
 
 def _is_same(path: Path, other: str | Path) -> bool:
@@ -22,7 +25,7 @@ def _obstacle(path: Path) -> str | None:
     return None if os.access(folder, os.W_OK) else "its folder is read-only"
 
 
-def check_target(path: Path, *sources: str) -> None:
+def _check_target(path: Path, kind: str | None, sources: list[str]) -> None:
     try:
         obstacle = _obstacle(path)
     except (OSError, RuntimeError) as error:  # A name too long, or a loop of links.
@@ -31,6 +34,11 @@ def check_target(path: Path, *sources: str) -> None:
         raise InputError(f"{path} cannot be saved: {obstacle}.")
     if any(_is_same(path, source) for source in sources):
         raise InputError(f"{path} is the input, and would be overwritten. Choose another name.")
+    if kind and path.exists() and kinds.kind_of(path) not in (kind, kinds.EMPTY):
+        raise InputError(
+            f"{path} exists and is not {kind}, so it is not overwritten. Choose another name, or "
+            "remove it."
+        )
 
 
 def _check_ending(path: Path) -> None:
@@ -46,6 +54,6 @@ def check_targets(options: Namespace) -> None:
     sources = [source for name in _INPUTS if (source := getattr(options, name, None))]
     taken: dict[Path, str] = {}
     for name in (name for name in _OUTPUTS if getattr(options, name)):
-        check_target(path := getattr(options, name), *sources)
+        _check_target(path := getattr(options, name), _OUTPUTS[name], sources)
         if (other := taken.setdefault(path.resolve(), name)) != name:
             raise InputError(f"--{other} and --{name} are both {path}. Choose another name.")

@@ -42,6 +42,17 @@ def read_lines(path: Source) -> list[str]:
         raise InputError(f"It cannot be read: {cause}.") from None
 
 
+def opening_of(path: Source) -> str | None:
+    """A regular file's first characters, which tell its kind. None if it is no readable text."""
+    if not os.path.isfile(path):
+        return None
+    try:
+        with _opener(path)(path, "rt", encoding="utf-8-sig") as file:
+            return str(file.read(200))
+    except (OSError, EOFError, zlib.error, UnicodeDecodeError):
+        return None
+
+
 def write_atomically(path: Source, pieces: Iterable[str]) -> None:
     """An earlier file of this name stays whole until the new one is."""
     target = Path(path).resolve()
