@@ -295,7 +295,7 @@ def test_an_answer_belongs_to_the_model_as_it_stood(three_points):
     ("change", "words"),
     [
         (lambda m: setattr(m, "penalty", cp.sum(cp.sqrt(cp.abs(m.w)))), r"penalty.*abs\(w\)"),
-        (lambda m: setattr(m, "loss", m.loss - cp.norm1(m.w)), r"loss.*-\(norm1\(w\)\) is concave"),
+        (lambda m: setattr(m, "loss", m.loss - cp.norm1(m.w)), r"loss.*norm1.* is concave"),
         (lambda m: setattr(m, "loss", cp.sum(cp.minimum(cp.pos(1 - m.margins), 2))), "minimum"),
         (lambda m: m.constraints.update(shell=cp.norm(m.w) >= 1), "'shell'.*Pnorm"),
         (

@@ -184,10 +184,10 @@ def _warn(status: Status, info: SolveInfo, shortfall: float) -> None:
         + (", and pass this answer as start." if info.formulation != "custom" else "."),
         Status.STALLED: "Raise tol, or see what svmqp.verify says about the answer.",
     }.get(status, "Try another solver.")
+    quality = f"is good to {shortfall:.1e}" if shortfall < 1 else "has no certified accuracy"
     warnings.warn(
         f"The {info.formulation} problem was not solved to tol={info.tol:g} by {info.solver}: its "
-        f"status is {status}, and the answer is good to {min(shortfall, 1):.1e}. "
-        f"{info.advice or remedy}",
+        f"status is {status}, and the answer {quality}. {info.advice or remedy}",
         ConvergenceWarning,
         stacklevel=3,
     )

@@ -1,6 +1,6 @@
 """An answer to a custom model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from svmqp.arithmetic.inputs import checked_array
 from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.custom.expressions import evaluate
+from svmqp.formulations.custom.function import Function
 from svmqp.formulations.custom.snapshot import Snapshot
 from svmqp.formulations.primal import Primal
 from svmqp.problems.record import SolveInfo, Status
@@ -44,6 +45,7 @@ class CustomSolution(Printable):
     status: Status = Status.UNCHECKED
     info: SolveInfo | None = None
     _witness: Witness | None = field(default=None, kw_only=True)
+    _coefficients: Array | None = field(default=None, kw_only=True)  # if w was given by them
 
     def __post_init__(self) -> None:
         for value in (*self.values.values(), *self.multipliers.values()):
@@ -58,12 +60,12 @@ class CustomSolution(Printable):
         return values[name][()]
 
     def value(self, expression: Any) -> Any:
-        """Any cvxpy expression in the model's variables, at this answer."""
+        """Any cvxpy expression in the model's variables and parameters, at this answer."""
         if not isinstance(expression, cp.Expression):
             raise InputError(f"value needs a cvxpy expression, not {type(expression).__name__}.")
         names = self._snapshot.names
         values = {key: self.values[name] for key, name in names.items() if name in self.values}
-        return evaluate(expression, values)[()]
+        return evaluate(expression, values | self._snapshot.parameters)[()]
 
     @cached_property
     def objective(self) -> float | None:
@@ -74,23 +76,31 @@ class CustomSolution(Printable):
         return snapshot.sense * snapshot.measure(snapshot.x_of(self.values)).value
 
     @cached_property
-    def classifier(self) -> Solution:
-        """(w, b) as an answer to the unchanged problem, for its margins and predictions."""
-        base = self._snapshot.base
-        if not isinstance(base, Primal):
+    def _function(self) -> Function:
+        snapshot = self._snapshot
+        if not isinstance(snapshot.base, Primal):
             raise InputError("Only a model that started from a built-in primal has a classifier.")
-        names = [name for name in "wb" if name in self._snapshot.variables]
+        names = [name for name in "wb" if name in snapshot.variables]
         if missing := [name for name in names if name not in self.values]:
             raise InputError(f"The classifier needs {missing[0]}, which this answer lacks.")
-        return base._solution({name: self.values[name] for name in names})
+        parts = {name: self.values[name] for name in names}
+        return Function(snapshot.base.problem, snapshot.features, parts, self._coefficients)
+
+    @property
+    def classifier(self) -> Solution:
+        """(w, b) as an answer to the unchanged problem, for its margins and predictions.
+
+        With a kernel it holds coefficients for w. A warning says if they miss the model's scores.
+        """
+        return self._function.checked_solution()
 
     def decision_function(self, X: Any) -> Array:
         """w·φ(x) + b for each row of X."""
-        return self.classifier.decision_function(X)
+        return self._function.values(X)
 
     def predict(self, X: Any) -> Array:
         """The label, or for regression the value, of each row of X."""
-        return self.classifier.predict(X)
+        return self._function.problem._decide(self._function.values(X))
 
     def to_dict(self) -> dict[str, Any]:
         names = ("status", "objective", "values", "multipliers", "info")
@@ -114,6 +124,31 @@ def _checked(value: Any, name: str, shape: tuple[int, ...]) -> Array:
     return checked_array(value, name, shape, "entry of its shape").values.reshape(shape)
 
 
+def unknown(kind: str, name: str, known: Collection[str]) -> InputError:
+    others = f", only {', '.join(known)}." if known else ", nor any other."
+    lapsed = " The built-in ones lapse when nothing else uses xi." * (name in ("margin", "slack"))
+    return InputError(f"The model has no {kind} {name!r}{others}{lapsed}")
+
+
+def _with_w(
+    snapshot: Snapshot, values: Mapping[str, Any]
+) -> tuple[Mapping[str, Any], Array | None]:
+    """The values with w in place of a kernel's coefficients, and those coefficients."""
+    features, values = snapshot.features, dict(values)
+    if features is None or "coefficients" in snapshot.variables:
+        return values, None
+    if "w" in values and (values["w"] is None or "coefficients" in values):
+        raise InputError(
+            "With a kernel, give another solution's w by its coefficients alone, as in "
+            "model.answer(coefficients=solution.coefficients, b=solution.b)."
+        )
+    if "coefficients" not in values:
+        return values, None
+    shape = (features.problem.n_samples, *features.problem._outputs)
+    c = _checked(values.pop("coefficients"), "coefficients", shape).reshape(shape[0], -1)
+    return values | {"w": features.weights(c).T.reshape(snapshot.variables["w"].shape)}, c
+
+
 def checked_answer(
     snapshot: Snapshot, values: Mapping[str, Any], multipliers: Mapping[str, Any]
 ) -> CustomSolution:
@@ -121,12 +156,13 @@ def checked_answer(
         raise InputError('Give values by name, as in model.answer({"margin": alpha}, w=w, b=b).')
     if not values:
         raise InputError(f"An answer needs a value for some of {', '.join(snapshot.variables)}.")
+    values, coefficients = _with_w(snapshot, values)
     for kind, given, known in (
         ("variable", values, snapshot.variables),
         ("constraint", multipliers, snapshot.named),
     ):
         for name in given.keys() - known.keys():
-            raise InputError(f"The model has no {kind} {name!r}, only {', '.join(known)}.")
+            raise unknown(kind, name, known)
     prices: dict[str, Any] = {}
     for name, given in multipliers.items():
         parts, about = snapshot.named[name].parts, f"The multiplier of {name}"
@@ -145,4 +181,5 @@ def checked_answer(
         snapshot,
         {name: _checked(values[name], name, shape) for name, shape in shapes.items()},
         prices,
+        _coefficients=coefficients,
     )

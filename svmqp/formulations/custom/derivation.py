@@ -10,6 +10,9 @@ Minimising over xⱼ gives one of three things:
 - if P is 0 there, the constraint gⱼ = 0. A multiplier that only takes up its slack is left out,
   which is how α + μ = C becomes α ≤ C;
 - otherwise xⱼ stays, with the term −½xᵀPx and the constraint Px + gⱼ = 0 (Wolfe's form).
+
+Where a product is in doubt, the Lagrangian has a further eᵀ(Gx + offset). The dual holds that e as
+a constant 0, which is the product in doubt there.
 """
 
 from collections.abc import Sequence
@@ -21,6 +24,7 @@ import numpy as np
 from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.custom.snapshot import Snapshot, unused_name
+from svmqp.formulations.custom.stand_in import StandIn
 from svmqp.formulations.custom.symbols import Sum, Symbols, multiple_of_identity
 from svmqp.tables import Table, number
 from svmqp.verification.conic.cones import Kind
@@ -50,7 +54,13 @@ class Derivation:
         linear = [name for name, span in snapshot.columns.items() if not counts[span].any()]
         slacks = {name: slack for name in linear if (slack := self._take_slack(name))}
         for name, z in self._z.items():
-            self._value += self._symbols.times(-conic.b[snapshot.rows[name]], z, f"b[{name}]")
+            self._value += self._symbols.times(-conic.b[snapshot.rows[name]], z, f"rhs[{name}]")
+        self.stand_in = None
+        if doubt := conic.doubt:
+            self._e = cp.Constant(np.zeros(len(doubt.offset)))
+            G = [(z, doubt.marks[snapshot.rows[name]].T) for name, z in self._z.items()]
+            self.stand_in = StandIn([self._e], G, doubt.weights, doubt.slopes, doubt.errors)
+            self._value += Sum.of(doubt.offset @ self._e, "", int(doubt.offset.any()))
         kept = []
         for name, span in snapshot.columns.items():
             if name in linear:
@@ -86,6 +96,8 @@ class Derivation:
         for block, z in self._z.items():
             matrix = self._conic.A[self._snapshot.rows[block], span]
             total += symbols.transposed(matrix, z, f"A[{block},{name}]")
+        if total.terms and (doubt := self._conic.doubt) and doubt.G[:, span].nnz:
+            total += Sum.of(doubt.G[:, span].T @ self._e, "")
         return total
 
     def _require_zero(self, name: str, gradient: Sum, slack: tuple[str, float] | None) -> None:

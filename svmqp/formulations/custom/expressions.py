@@ -5,6 +5,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.binary_operators import MulExpression
 from cvxpy.atoms.quad_form import QuadForm
 
 from svmqp.arithmetic.inputs import dense
@@ -48,7 +49,7 @@ def declared_constraints(variable: Any, name: str) -> dict[str, Any]:
     return {f"{name}_domain" + f"_{at + 1}" * (len(found) > 1): one for at, one in enumerate(found)}
 
 
-def _copied(node: Any, change: Any) -> Any:
+def copied(node: Any, change: Any) -> Any:
     """The tree with `change` applied from the leaves up. A shared part is copied once."""
     seen: dict[int, Any] = {}
 
@@ -62,8 +63,14 @@ def _copied(node: Any, change: Any) -> Any:
     return visit(node)
 
 
+def present_value(parameter: Any) -> Any:
+    if parameter.value is None:
+        raise InputError(f"The parameter {parameter.name()} has no value.")
+    return parameter.value.copy() if np.ndim(parameter.value) else parameter.value
+
+
 def substituted(node: Any, replacements: Mapping[int, Any]) -> Any:
-    """A copy with variables replaced by id, and with each parameter at its present value."""
+    """A copy with leaves replaced by id, and with each other parameter at its present value."""
 
     def change(part: Any) -> Any:
         if type(part).__name__ in _UNCHECKABLE:
@@ -71,13 +78,11 @@ def substituted(node: Any, replacements: Mapping[int, Any]) -> Any:
                 f"cvxpy's {type(part).__name__} cannot be checked. Write it with explicit "
                 "variables and constraints."
             )
-        if isinstance(part, cp.Parameter):
-            if part.value is None:
-                raise InputError(f"The parameter {part.name()} has no value.")
-            return cp.Constant(part.value.copy() if np.ndim(part.value) else part.value)
-        return replacements.get(part.id, part) if isinstance(part, cp.Variable) else part
+        if isinstance(part, cp.Variable | cp.Parameter) and part.id in replacements:
+            return replacements[part.id]
+        return cp.Constant(present_value(part)) if isinstance(part, cp.Parameter) else part
 
-    copy = _copied(node, change)
+    copy = copied(node, change)
     # A few of cvxpy's constructs keep variables and parameters outside their arguments.
     for missed in [*copy.parameters(), *(v for v in copy.variables() if v.id in replacements)]:
         raise InputError(
@@ -104,7 +109,7 @@ def described(node: Any) -> str:
         shape = "x".join(map(str, part.shape))
         return cp.Parameter(part.shape, name=f"<{shape}>") if is_large else part
 
-    text = " ".join(str(_copied(node, change)).split())
+    text = " ".join(str(copied(node, change)).split())
     return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}..."
 
 
@@ -127,7 +132,7 @@ def with_checked_forms(node: Any, where: str) -> Any:
             f"The model is not convex: {where} holds {described(part)}, whose matrix is indefinite."
         )
 
-    return _copied(node, change)
+    return copied(node, change)
 
 
 def _culprit(node: Any, *, wants_convex: bool) -> tuple[Any, str]:
@@ -144,6 +149,17 @@ def _culprit(node: Any, *, wants_convex: bool) -> tuple[Any, str]:
     return node, "has no curvature that cvxpy's rules (DCP) can tell"
 
 
+def square_hint(node: Any) -> str:
+    """A sentence for a tree with a sum of squares that cvxpy does not know for one, or else ""."""
+    args = node.args
+    is_product = isinstance(node, MulExpression) and not any(arg.is_constant() for arg in args)
+    is_own_square = is_product and len({frozenset(v.id for v in a.variables()) for a in args}) == 1
+    is_power = type(node).__name__.lower().startswith("power")
+    if is_own_square or (is_power and isinstance(args[0], cp.Pnorm)):
+        return " Write a squared length as cvxpy.sum_squares(w)."
+    return next(filter(None, map(square_hint, args)), "")
+
+
 def require_curvature(expression: Any, wanted: str, where: str) -> None:
     """`wanted` is "convex", "concave" or "affine"."""
     for wants_convex in {"convex": [True], "concave": [False], "affine": [True, False]}[wanted]:
@@ -151,5 +167,5 @@ def require_curvature(expression: Any, wanted: str, where: str) -> None:
             part, why = _culprit(expression, wants_convex=wants_convex)
             raise InputError(
                 f"The model is not convex, or is not written so that it shows: {where} must be "
-                f"{wanted}, but its term {described(part)} {why}."
+                f"{wanted}, but its term {described(part)} {why}.{square_hint(part)}"
             )

@@ -10,8 +10,16 @@ from scipy import sparse
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.custom.answer import CustomSolution, checked_answer
+from svmqp.formulations.custom.entries import (
+    Constraints,
+    checked_term,
+    flattened,
+    named_constraints,
+)
 from svmqp.formulations.custom.expressions import described
+from svmqp.formulations.custom.features import Features, features_of
 from svmqp.formulations.custom.snapshot import Snapshot, unused_name
+from svmqp.formulations.custom.stand_in import StandIn, kernel_parts
 from svmqp.formulations.dual import Dual
 from svmqp.formulations.qp import QP
 from svmqp.formulations.soft_margin import SoftMargin
@@ -21,38 +29,6 @@ from svmqp.verification.conic.cones import Kind
 
 if TYPE_CHECKING:
     from svmqp.formulations.custom.derivation import Derivation
-
-
-def _checked_term(name: str, term: Any) -> Any:
-    if isinstance(term, int | float):
-        return cp.Constant(term)
-    if not isinstance(term, cp.Expression):
-        raise InputError(f"The {name} must be a cvxpy expression, not {type(term).__name__}.")
-    if term.size != 1:
-        raise InputError(
-            f"The {name} must be one number, but its shape is {term.shape}. Sum it, as in "
-            "problem.costs @ losses."
-        )
-    return cp.sum(term) if term.ndim else term
-
-
-def _flattened(constraints: Any) -> dict[str, Any]:
-    """A list under one name becomes name_0, name_1 and so on."""
-    if not isinstance(constraints, Mapping):
-        raise InputError('constraints must stay a dict, as in model.constraints["sign"] = w >= 0.')
-    flat: dict[str, Any] = {}
-    for name, given in constraints.items():
-        is_list = isinstance(given, list | tuple)
-        for at, constraint in enumerate(given if is_list else [given]):
-            if not isinstance(constraint, cp.constraints.constraint.Constraint):
-                raise InputError(
-                    f"The constraint {name!r} must be a cvxpy constraint, such as model.w >= 0, "
-                    f"but it is a {type(constraint).__name__}."
-                )
-            key = unused_name(f"{name}_{at}", constraints) if is_list else str(name)
-            if constraint.size:
-                flat[key] = constraint
-    return flat
 
 
 def _variables_in(nodes: Iterable[Any]) -> dict[int, Any]:
@@ -83,18 +59,28 @@ class Custom(Printable):
     constraints: dict[str, Any]
     problem: Problem | None
     _base: Formulation | None
+    _features: Features | None
+    _stand_in: StandIn | None
     _terms: dict[str, Any]
     _sense: int
 
     def __init__(self, base: Any, *, names: Mapping[str, Any] | None = None) -> None:
+        features = stand_in = None
         if isinstance(base, cp.Problem):
-            terms, constraints = {"objective": base.objective.expr}, _named(base, names or {})
+            terms, constraints = (
+                {"objective": base.objective.expr},
+                named_constraints(base, names or {}),
+            )
             expressions, sense, base = {}, 1 - 2 * isinstance(base.objective, cp.Maximize), None
         elif isinstance(base, Problem | Formulation):
             if names:
                 raise InputError("names is for the constraints of a whole cvxpy problem.")
             base = base if isinstance(base, Formulation) else SoftMargin(base)
-            terms, constraints, expressions = base._cvxpy_parts()
+            if base.problem.is_linear:
+                terms, constraints, expressions = base._cvxpy_parts()
+            else:
+                features = features_of(base.problem)
+                (terms, constraints, expressions), stand_in = kernel_parts(base, features)
             sense = 1 - 2 * isinstance(base, Dual)
         else:
             raise InputError(
@@ -102,9 +88,11 @@ class Custom(Printable):
                 f"cvxpy.Problem, not {type(base).__name__}."
             )
         vars(self).update(
-            constraints=constraints,
+            constraints=Constraints(constraints),
             problem=base.problem if base else None,
             _base=base,
+            _features=features,
+            _stand_in=stand_in,
             _terms=terms,
             _sense=sense,
             _first=(dict(terms), dict(constraints)),
@@ -124,16 +112,18 @@ class Custom(Printable):
         """A misspelt name would otherwise leave the model as it was, without a word."""
         allowed = ("penalty", "loss") if "penalty" in self._terms else ("objective",)
         if name == "constraints":
-            vars(self)[name] = _flattened(value)
+            vars(self)[name] = Constraints(flattened(value))
         elif name in allowed:
-            self._terms[name] = _checked_term(name, value)
+            self._terms[name] = checked_term(name, value)
         else:
             raise AttributeError(f"{name} cannot be set. Set {', '.join(allowed)} or constraints.")
 
     def copy(self) -> "Custom":
         """A model in the same variables, which can be changed without changing this one."""
         other = object.__new__(Custom)
-        vars(other).update(vars(self), constraints=dict(self.constraints), _terms=dict(self._terms))
+        vars(other).update(
+            vars(self), constraints=Constraints(self.constraints), _terms=dict(self._terms)
+        )
         return other
 
     __copy__ = copy
@@ -142,7 +132,7 @@ class Custom(Printable):
         return [*super().__dir__(), *self._expressions, *self._terms]
 
     def _in_force(self) -> dict[str, Any]:
-        constraints, (_, first) = _flattened(self.constraints), self._first
+        constraints, (_, first) = flattened(self.constraints), self._first
         own = [one for name, one in constraints.items() if one is not first.get(name)]
         xi = self._expressions.get("xi") if self._base else None
         if xi is None or xi.id in _variables_in([*self._terms.values(), *own]):
@@ -174,9 +164,8 @@ class Custom(Printable):
             variables = {
                 name: expressions[name] for name in "wb" if name in expressions
             } | variables
-        return Snapshot(
-            variables, self._terms, constraints, self._sense, base if is_primal else None
-        )
+        origin = (base, self._features) if is_primal else (None, None)
+        return Snapshot(variables, self._terms, constraints, self._sense, *origin, self._stand_in)
 
     def to_cvxpy(self) -> Any:
         """The model as a `cvxpy.Problem` in its own variables."""
@@ -197,7 +186,8 @@ class Custom(Printable):
         """Anyone's answer, for `verify`: `model.answer(w=..., b=...)`.
 
         Variables that are left out get their best values when it is verified. Multipliers for any
-        of the constraints may come first, as a dict by name. They are then judged too.
+        of the constraints may come first, as a dict by name. They are then judged too. With a
+        kernel, `coefficients=c` stands for w = Σcᵢφ(xᵢ).
         """
         return checked_answer(self._snapshot(), values, multipliers or {})
 
@@ -219,7 +209,7 @@ class Custom(Printable):
 
         derivation = Derivation(self._snapshot())
         dual = Custom(derivation.problem, names=derivation.constraints)
-        vars(dual)["_derivation"] = derivation
+        vars(dual).update(_derivation=derivation, _stand_in=derivation.stand_in)
         return dual
 
     def _sections(self) -> Sequence[str | Table]:
@@ -240,15 +230,3 @@ class Custom(Printable):
         rows += [["subject to", *line(k, one, first.get(k))] for k, one in constraints.items()]
         origin = f"the {self._base.name} of {self.problem!r}" if self._base else "a cvxpy problem"
         return [f"A custom model, from {origin}.", Table(rows)]
-
-
-def _named(problem: Any, names: Mapping[str, Any]) -> dict[str, Any]:
-    """A constraint without a name gets its cvxpy label, or else its place in the list."""
-    given = {id(constraint): name for name, constraint in _flattened(names).items()}
-    for key in given.keys() - set(map(id, problem.constraints)):
-        raise InputError(f"The constraint named {given[key]!r} is not one of the problem's.")
-    named: dict[str, Any] = {}
-    for at, constraint in enumerate(problem.constraints):
-        name = given.get(id(constraint)) or getattr(constraint, "label", None) or f"constraint_{at}"
-        named[unused_name(name, named)] = constraint
-    return named

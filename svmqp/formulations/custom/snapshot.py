@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
@@ -13,9 +14,14 @@ from svmqp.formulations.custom.expressions import (
     Plain,
     declared_constraints,
     evaluate,
+    present_value,
+    square_hint,
     substituted,
 )
+from svmqp.formulations.custom.features import Features
 from svmqp.formulations.custom.pieces import Piece, constraint_piece, term_piece
+from svmqp.formulations.custom.stand_in import StandIn
+from svmqp.verification.conic.doubt import Doubt
 from svmqp.verification.conic.judgement import Point
 from svmqp.verification.conic.program import Conic
 
@@ -41,6 +47,7 @@ class Snapshot:
         sense: 1 to minimise, or −1 to maximise. The conic form always minimises.
         columns, rows: named slices of the conic form. The model's own variables come first, each
             flattened by columns. The others stand for kinks, and are named after their source.
+        base, features: the primal that it started from, and the columns for that one's kernel.
     """
 
     def __init__(
@@ -50,44 +57,56 @@ class Snapshot:
         constraints: Mapping[str, Any],
         sense: int,
         base: Formulation | None = None,
+        features: Features | None = None,
+        stand_in: StandIn | None = None,
     ) -> None:
-        self.sense, self.base = sense, base
+        self.sense, self.base, self.features = sense, base, features
         self.names = {variable.id: name for name, variable in variables.items()}
         self.variables = {name: Plain(variable, name) for name, variable in variables.items()}
         constraints = dict(constraints)
         for name, variable in variables.items():
             for key, declared in declared_constraints(variable, name).items():
                 constraints[unused_name(key, constraints)] = declared
-        stand_ins = {key: self.variables[name] for key, name in self.names.items()}
-        self.constraints = {name: substituted(one, stand_ins) for name, one in constraints.items()}
-        terms = {name: substituted(term, stand_ins) for name, term in terms.items()}
+        trees = [*terms.values(), *constraints.values()]
+        self.parameters = {one.id: present_value(one) for t in trees for one in t.parameters()}
+        plain = {key: self.variables[name] for key, name in self.names.items()}
+        self.constraints = {name: substituted(one, plain) for name, one in constraints.items()}
+        self.terms = {name: substituted(term, plain) for name, term in terms.items()}
+        self._marker = cp.Variable(sum(node.size for node in stand_in.nodes) if stand_in else 1)
+        terms, constraints = (
+            {k: substituted(stand_in.marked(one, self._marker), plain) for k, one in given.items()}
+            if stand_in
+            else private
+            for given, private in ((terms, self.terms), (constraints, self.constraints))
+        )
         pieces = [(name, term_piece(name, term, sense)) for name, term in terms.items()]
-        self.terms = {name: piece.parts[0] for name, piece in pieces}
-        pieces += [(name, constraint_piece(name, one)) for name, one in self.constraints.items()]
+        pieces += [(name, constraint_piece(name, one)) for name, one in constraints.items()]
         self.columns: dict[str, slice] = {}
         self.rows: dict[str, slice] = {}
         self.named: dict[str, Named] = {}
         self.curved_by = [name for name, piece in pieces if not piece.conic.is_quadratic]
-        self.conic = self._assemble(pieces)
+        self.conic = self._assemble(pieces, stand_in)
 
     def _add_columns(self, name: str, size: int) -> int:
         start = max((span.stop for span in self.columns.values()), default=0)
         self.columns[unused_name(name, self.columns)] = slice(start, start + size)
         return start
 
-    def _assemble(self, pieces: list[tuple[str, Piece]]) -> Conic:
+    def _assemble(self, pieces: list[tuple[str, Piece]], stand_in: StandIn | None) -> Conic:
         if (entries := sum(p.conic.A.nnz + p.conic.P.nnz for _, p in pieces)) > MOST_ENTRIES:
             raise TooLargeError(
                 f"The model has {entries:,} matrix entries, past the limit of {MOST_ENTRIES:,}."
             )
         starts = {one.id: self._add_columns(name, one.size) for name, one in self.variables.items()}
         self.own_count = sum(one.size for one in self.variables.values())
+        starts[self._marker.id] = 0  # It is no helper, and gets the columns after theirs.
         for name, piece in pieces:
             helpers = [one for one, _ in piece.columns if one.id not in starts]
             for at, helper in enumerate(sorted(helpers, key=lambda one: one.id)):
                 suffix = str(at + 1) * (len(helpers) > 1)
                 starts[helper.id] = self._add_columns(f"{name}_t{suffix}", helper.size)
-        count = max(span.stop for span in self.columns.values())
+        starts[self._marker.id] = used = max(span.stop for span in self.columns.values())
+        count = used + self._marker.size
         P, q, blocks, cones, top = sparse.csr_matrix((count, count)), np.zeros(count), [], [], 0
         for name, piece in pieces:
             local = [start + np.arange(one.size) for one, start in piece.columns]
@@ -105,7 +124,16 @@ class Snapshot:
             matrix.eliminate_zeros()
             matrix.sort_indices()
         b = np.concatenate([piece.conic.b for _, piece in pieces])
-        return Conic(P, q, sum(piece.conic.offset for _, piece in pieces), A, b, tuple(cones))
+        offset = sum(piece.conic.offset for _, piece in pieces)
+        doubt = self._doubt(stand_in, A[:, used:], q[used:], used) if stand_in else None
+        return Conic(P[:used, :used], q[:used], offset, A[:, :used], b, tuple(cones), doubt)
+
+    def _doubt(self, stand_in: StandIn, marks: Matrix, weights: Array, count: int) -> Doubt:
+        G, picks = sparse.csr_matrix((len(stand_in.offset), count)), sparse.eye(count, format="csr")
+        for variable, block in stand_in.G:
+            if variable.id in self.names:
+                G += block @ picks[self.columns[self.names[variable.id]]]
+        return Doubt(marks, weights, G, stand_in.offset, stand_in.errors, stand_in.slopes)
 
     def _name_rows(self, name: str, piece: Piece, top: int) -> None:
         own = np.zeros(0, int) if piece.marks is None else np.unique(piece.marks.nonzero()[0])
@@ -133,7 +161,7 @@ class Snapshot:
     def measure(self, x: Array) -> Point:
         """The objective and the slacks from the model's own expressions, kinks and all."""
         values = {self.variables[name].id: value for name, value in self.values_of(x).items()}
-        slack = np.zeros(len(self.conic.b))
+        values[self._marker.id], slack = np.zeros(self._marker.size), np.zeros(len(self.conic.b))
         for parts, rows, marks in self.named.values():
             slack[rows] = -(marks @ _joined([evaluate(part, values) for part in parts]))
         value = sum(evaluate(term, values).item() for term in self.terms.values())
@@ -159,9 +187,11 @@ class Snapshot:
 
     def require_quadratic(self, purpose: str) -> None:
         if self.curved_by:
+            name = self.curved_by[0]
+            hint = square_hint(self.terms[name]) if name in self.terms else ""
             raise InputError(
-                f"{purpose} needs a quadratic program, but {self.curved_by[0]!r} takes a curved "
-                "cone. solve and verify still work, with Clarabel."
+                f"{purpose} needs a quadratic program, but {name!r} takes a curved cone. solve and "
+                f"verify still work, with Clarabel.{hint}"
             )
 
 

@@ -16,7 +16,10 @@ from svmqp.tables import number
 
 
 class Term(NamedTuple):
-    """`text` stands for `sign` times `expression`, so that it can be written without a minus."""
+    """`text` stands for `sign` times `expression`, so that it can be written without a minus.
+
+    A term whose value is 0 may have no text.
+    """
 
     expression: Any
     text: str
@@ -45,14 +48,14 @@ class Sum:
 
     @property
     def text(self) -> str:
-        ordered = sorted(self.terms, key=lambda term: -term.sign)
+        ordered = sorted((term for term in self.terms if term.text), key=lambda term: -term.sign)
         text = " ".join(f"{'+' if term.sign > 0 else '-'} {term.text}" for term in ordered)
         return text.removeprefix("+ ") or "0"
 
     def relation(self, symbol: str) -> str:
         """0 ≤ sum, or 0 = sum, with the negative terms moved to the left."""
         left, right = (
-            " + ".join(term.text for term in self.terms if term.sign == sign) or "0"
+            " + ".join(term.text for term in self.terms if term.text and term.sign == sign) or "0"
             for sign in (-1, 1)
         )
         return f"{right} = {left}" if symbol == "=" and left == "0" else f"{left} {symbol} {right}"
@@ -86,6 +89,7 @@ class Symbols:
         self.declared: list[list[str]] = []
         base = snapshot.base
         self._base = base if isinstance(base, Primal) else None
+        self._features = snapshot.features
 
     def declare(self, symbol: str, meaning: str) -> str:
         if [symbol, meaning] not in self.declared:
@@ -99,8 +103,9 @@ class Symbols:
         if shape[1] == 1:
             yield sparse.csr_matrix(np.ones(shape)), "sum({})"
         if self._base and shape[0] == self._base.problem.n_samples:
-            problem, features = self._base.problem, sparse.csr_matrix(self._base.features)
-            name = "X" if problem.is_linear else "L"
+            problem, kernel = self._base.problem, self._features
+            name, features = (kernel.symbol, kernel.matrix) if kernel else ("X", problem.X)
+            features = sparse.csr_matrix(features)
             if isinstance(problem, Binary):
                 yield sparse.csr_matrix(problem.y[:, np.newaxis]), "y'{}"
                 yield sparse.csr_matrix(sparse.diags(problem.y) @ features), name + "'(y*{})"
@@ -112,8 +117,8 @@ class Symbols:
             return Sum()
         for pattern, formula in self._patterns(matrix.shape):
             if factor := _factor(matrix, pattern):
-                if formula[0] == "L":
-                    self.declare("L", "a factor of the Gram matrix, K = LL'")
+                if self._features and formula.startswith(self._features.symbol):
+                    self.declare(self._features.symbol, self._features.meaning)
                 return Sum.of(matrix.T @ z, _scaled(factor, formula.format(z.name())), factor)
         self.declare(symbol, "{} x {}".format(*matrix.shape))
         return Sum.of(matrix.T @ z, f"{symbol}'{z.name()}")

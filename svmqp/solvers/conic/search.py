@@ -14,6 +14,7 @@ from svmqp.problems.record import SolveInfo
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.conic.backends import Reply, by_clarabel, by_osqp
 from svmqp.solvers.conic.polish import can_polish, polished
+from svmqp.verification.conic.doubt import BLURRED
 from svmqp.verification.conic.judgement import Judgement, Point, Witness
 from svmqp.verification.conic.program import Conic
 
@@ -81,6 +82,7 @@ def search(
     measure: Callable[[Array], Point] | None = None,
 ) -> Found:
     """`measure` gives a point's value and slacks from a model's own expressions."""
+    whole, conic = conic, conic.as_written  # No solver can lessen the doubt, so it comes in last.
 
     def judged(x: Array, z: Array) -> tuple[float, Witness]:
         x = np.minimum(np.maximum(x, conic.box[0]), conic.box[1])
@@ -124,4 +126,16 @@ def search(
     others = dict.fromkeys(one.info.solver for one in found if one.info.solver != best.info.solver)
     seconds = time.perf_counter() - started
     info = replace(best.info, seconds=seconds, tried_first=tuple(others))
-    return best._replace(info=info if info.gap <= tol else replace(info, advice=_claim(found)))
+    witness, advice, claim = (
+        best.witness.on(whole),
+        None,
+        None if info.gap <= tol else _claim(found),
+    )
+    if whole.doubt:
+        with np.errstate(all="ignore"):
+            judgement = Judgement(witness.point, witness, tol)
+            info = replace(info, gap=judgement.shortfall)
+            advice = BLURRED if judgement.is_blurred else None
+    # A point that is near to feasible says nothing, if no point is feasible.
+    gap = math.inf if claim else info.gap
+    return Found(witness, replace(info, gap=gap, advice=claim or advice), best.has_answer)

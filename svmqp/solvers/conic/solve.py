@@ -1,5 +1,7 @@
 """`solve` for a custom model."""
 
+import numpy as np
+
 from svmqp.errors import InputError
 from svmqp.formulations.custom.answer import CustomSolution
 from svmqp.formulations.custom.snapshot import Snapshot
@@ -32,7 +34,9 @@ def solve_snapshot(
         snapshot.conic, tol, clock, solver=_SOLVERS[solver], refine=refine, measure=snapshot.measure
     )
     status = Status.OPTIMAL
-    if Judgement(witness.point, witness, tol).verdict is not Verdict.OPTIMAL:
+    with np.errstate(all="ignore"):
+        verdict = Judgement(witness.point, witness, tol).verdict
+    if verdict is not Verdict.OPTIMAL:
         status = Status.STALLED if has_answer else Status.SOLVER_FAILED
         status = Status.TIME_LIMIT if clock.tick() else status
     values, multipliers = snapshot.values_of(witness.point.x), snapshot.multipliers_of(witness.z)

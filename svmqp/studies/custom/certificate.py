@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from svmqp.formulations.custom.answer import CustomSolution
+from svmqp.formulations.custom.features import Features
 from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.conic.bound import REACH
@@ -16,6 +17,10 @@ LIMITS = (
     f"optimum lies within {REACH:,} times each variable's size, the other bound allows for "
     "violations only to first order, and both trust cvxpy's conic form. Nothing is said about the "
     "points' categories, or about which parts of the answer are unique."
+)
+_ABOUT_FACTOR = (
+    " Here w goes with a factor of the Gram matrix, K = LL'. A term in its single entries, such as "
+    "norm1(w) or w >= 0, is about that arbitrary factor, and says nothing about the kernel."
 )
 
 
@@ -32,6 +37,8 @@ class ConstraintReport:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CustomCertificate(Printable):
     """What `verify` found for a custom model. Values have the model's own sign.
+
+    It is true only if the verdict is "optimal".
 
     Attributes:
         solution: the answer, completed with the variables and multipliers that it lacked.
@@ -57,10 +64,18 @@ class CustomCertificate(Printable):
     constraints: dict[str, ConstraintReport]
     expansion_error: float | None
 
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.OPTIMAL
+
+    @property
+    def limits(self) -> str:
+        """What this certificate does not promise."""
+        return LIMITS + _ABOUT_FACTOR * (type(self.solution._snapshot.features) is Features)
+
     def to_dict(self) -> dict[str, Any]:
         names = [name for name in self.__dataclass_fields__ if name != "solution"]
         parts = {name: plain(getattr(self, name)) for name in names}
-        return {**parts, "limits": LIMITS, "solution": self.solution.to_dict()}
+        return {**parts, "limits": self.limits, "solution": self.solution.to_dict()}
 
     def _about_expansion(self) -> str:
         formula, error = "w = sum(alpha y phi(x))", self.expansion_error
@@ -94,5 +109,5 @@ class CustomCertificate(Printable):
             self.kkt.table(),
             *[Table(rows, headings)] * bool(rows),
             self._about_expansion(),
-            LIMITS,
+            self.limits,
         ]

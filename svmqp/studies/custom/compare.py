@@ -31,6 +31,7 @@ class CustomRow:
 
     Attributes:
         model: "standard", "custom" or "custom dual".
+        objective: None if the answer is not feasible, or its solve gave no bounds.
         standard_objective: the unchanged problem's objective at this (w, b).
         zero_weights: how many entries of w are 0, for the linear kernel.
         training_score: the accuracy, or for regression the root mean squared error.
@@ -41,7 +42,7 @@ class CustomRow:
     model: str
     solver: str
     verdict: Verdict
-    objective: float
+    objective: float | None
     gap: float
     seconds: float
     standard_objective: float | None = None
@@ -55,7 +56,7 @@ class CustomRow:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CustomComparison(Printable):
-    """`verdict` says whether the custom model's rows agree with each other.
+    """`verdict` says whether the custom model's rows agree. It is true only if they do.
 
     `coincides` says whether its (w, b) is also optimal for the standard problem: None if unknown.
     """
@@ -65,6 +66,9 @@ class CustomComparison(Printable):
     verdict: Agreement
     coincides: bool | None
     summary: str
+
+    def __bool__(self) -> bool:
+        return self.agree
 
     @property
     def agree(self) -> bool:
@@ -116,13 +120,13 @@ def _figures(classifier: Solution, standard: Solution | None) -> dict[str, Any]:
     return figures
 
 
-def _row(name: str, certificate: Any, figures: dict[str, Any]) -> CustomRow:
+def _row(name: str, certificate: Any, figures: dict[str, Any], has_value: bool = True) -> CustomRow:
     solution = certificate.solution
     return CustomRow(
         model=name,
         solver=solution.info.solver,
         verdict=certificate.verdict,
-        objective=to_float(solution.objective),
+        objective=to_float(solution.objective) if has_value else None,
         gap=certificate.gap,
         seconds=solution.info.seconds,
         certificate=certificate,
@@ -131,12 +135,11 @@ def _row(name: str, certificate: Any, figures: dict[str, Any]) -> CustomRow:
 
 
 def _conclude(rows: list[CustomRow], tol: float) -> tuple[Agreement, str]:
-    values = [row.objective for row in rows if row.verdict is Verdict.OPTIMAL]
+    values = [row.certificate.primal for row in rows if row.verdict is Verdict.OPTIMAL]
     if not values:
-        return (
-            Agreement.UNDECIDED,
-            "UNDECIDED. No answer to the custom model reached a certificate.",
-        )
+        why = rows[0].certificate.solution.info.advice or rows[0].certificate.reason
+        summary = f"UNDECIDED. No answer to the custom model reached a certificate. {why}"
+        return Agreement.UNDECIDED, summary
     wrong = [f"{row.model} by {row.solver}" for row in rows if row.verdict is Verdict.NOT_OPTIMAL]
     if wrong:
         return Agreement.DISAGREE, f"DISAGREE. Not optimal: {', '.join(wrong)}."
@@ -157,9 +160,11 @@ def compare_custom(
         with new_clock() as clock:
             solution = solve_snapshot(which, solver, tight, clock, refine=refine)
             certificate = verify_custom(solution, tol, tight, clock)
-        return _row(
-            name, certificate, _figures(solution.classifier, standard) if which.base else {}
-        )
+        is_feasible = certificate.kkt["primal_feasibility"].holds
+        has_value = bool(is_feasible and solution.info and solution.info.gap < math.inf)
+        is_shown = has_value and which.base and solution._function.is_faithful
+        figures = _figures(solution.classifier, standard) if is_shown else {}
+        return _row(name, certificate, figures, has_value)
 
     if problem is not None:
         try:
@@ -175,7 +180,7 @@ def compare_custom(
     verdict, summary = _conclude(own, tol)
     if standard is not None:
         remark = "How it stands to the standard SVM is not known."
-        for row in [row for row in own[: len(solvers)] if row.verdict is Verdict.OPTIMAL][:1]:
+        for row in [row for row in own if row.certificate and row.norm_w is not None][:1]:
             judged = verify(row.certificate.solution.classifier, tol=tol).verdict
             coincides, remark = {
                 Verdict.OPTIMAL: (True, "Its (w, b) is optimal for the standard SVM too."),

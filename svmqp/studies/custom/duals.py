@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import combinations, islice
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
-from svmqp.errors import InputError
-from svmqp.formulations.custom.answer import CustomSolution, checked_answer
+from svmqp.formulations.custom.answer import CustomSolution, checked_answer, unknown
 from svmqp.formulations.custom.model import Custom
-from svmqp.formulations.custom.snapshot import Snapshot
+from svmqp.formulations.custom.snapshot import Snapshot, unused_name
 from svmqp.problems.record import Status
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.conic.solve import solve_snapshot
@@ -22,6 +22,9 @@ from svmqp.studies.verify import witness_tolerance
 from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.conic.bound import REACH
+from svmqp.verification.conic.cones import Kind
+
+_MOST_SIGNS_TRIED = 16
 
 
 class DualVerdict(StrEnum):
@@ -32,7 +35,7 @@ class DualVerdict(StrEnum):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class DualCheck(Printable):
-    """`primal` and `dual` are the two certificates.
+    """`primal` and `dual` are the two certificates. It is true only if the verdict is "matches".
 
     `untested` names the constraints that are slack on these data. A mistake in their part of the
     dual may change nothing here.
@@ -43,6 +46,9 @@ class DualCheck(Printable):
     primal: CustomCertificate
     dual: CustomCertificate
     untested: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return self.verdict is DualVerdict.MATCHES
 
     def to_dict(self) -> dict[str, Any]:
         parts = {name: plain(getattr(self, name)) for name in ("verdict", "reason", "untested")}
@@ -67,14 +73,14 @@ def _certified(snapshot: Snapshot, tol: float, clock: Clock) -> CustomCertificat
     return verify_custom(solution, tol, witness_tolerance(tol), clock)
 
 
-def _confined(dual: Snapshot, optimum: CustomSolution) -> Snapshot:
+def _confined(dual: Custom, optimum: CustomSolution) -> Snapshot:
     """An unbounded dual has no answer to show, but within a wide box it has."""
-    witness = optimum._witness
+    witness, confined = optimum._witness, dual.copy()
     radius = REACH * max(1.0, np.abs(witness.z).max(initial=0) if witness else 0)
-    box = {f"{name} (confined)": cp.abs(one) <= radius for name, one in dual.variables.items()}
-    confined = Snapshot(dual.variables, dual.terms, dual.constraints | box, dual.sense)
-    confined.names = dual.names
-    return confined
+    for variable in dual.to_cvxpy().variables():
+        name = unused_name(f"{variable.name()} (confined)", confined.constraints)
+        confined.constraints[name] = cp.abs(variable) <= radius
+    return confined._snapshot()
 
 
 def _by_value(
@@ -105,6 +111,40 @@ def _by_value(
     return DualVerdict.MATCHES, f"Its optimum equals the model's to {tol:g}.{sign}"
 
 
+def _by_multipliers(
+    optimum: CustomSolution, prices: Mapping[str, Any], tol: float, clock: Clock
+) -> tuple[DualVerdict, str]:
+    """The sign of an equality's multiplier is a convention, so either will do.
+
+    The signs that agree with the optimum's own come first. They fail only if those are not unique.
+    """
+    snapshot = optimum._snapshot
+    prices = checked_answer(snapshot, optimum.values, prices).multipliers
+    is_equality = snapshot.conic.rows_of(Kind.ZERO)
+    free = [name for name in prices if is_equality[snapshot.named[name].rows].all()]
+    opposed = {name for name in free if np.vdot(prices[name], optimum.multipliers[name]) < 0}
+    changes = (set(some) for size in range(len(free) + 1) for some in combinations(free, size))
+    failures = []
+    for negated in (opposed ^ change for change in islice(changes, _MOST_SIGNS_TRIED)):
+        signed = {name: -value if name in negated else value for name, value in prices.items()}
+        answer = checked_answer(snapshot, optimum.values, signed)
+        if judged := verify_custom(answer, tol, witness_tolerance(tol), clock):
+            names = (
+                f"{name} (with the other sign)" if name in negated else name for name in prices
+            )
+            return (
+                DualVerdict.MATCHES,
+                f"Its answer gives optimal multipliers for {', '.join(names)}.",
+            )
+        failures.append(judged)
+    if sum(one.verdict is Verdict.NOT_OPTIMAL for one in failures) < 2 ** len(free):
+        return DualVerdict.UNDECIDED, "The optima are equal, but its multipliers are not certified."
+    either = " Neither sign of an equality's multiplier helps." * bool(free)
+    return DualVerdict.WRONG, (
+        f"The optima are equal, but its answer is not the model's. {failures[0].reason}{either}"
+    )
+
+
 def check_dual(
     model: Custom,
     dual: Any,
@@ -120,27 +160,22 @@ def check_dual(
         dual: a `cvxpy.Problem`, or another `Custom`.
         multipliers: for any of the model's constraints, the expression in your dual's variables
             that stands for its multiplier, such as {"margin": alpha}. They are then checked too.
+            An equality's may have either sign.
     """
     model, dual = (one if isinstance(one, Custom) else Custom(one) for one in (model, dual))
     tol, snapshot, theirs = checked_tolerance(tol), model._snapshot(), dual._snapshot()
     for name in set(multipliers or {}) - snapshot.named.keys():
-        raise InputError(f"The model has no constraint {name!r}, only {', '.join(snapshot.named)}.")
+        raise unknown("constraint", name, snapshot.named)
     with Clock(checked_time_limit(time_limit), tol, None) as clock:
         primal, found = _certified(snapshot, tol, clock), _certified(theirs, tol, clock)
         verdict, reason = _by_value(primal, found, tol, is_confined=False)
         if verdict is DualVerdict.UNDECIDED and found.solution.status is not Status.TIME_LIMIT:
-            confined = _certified(_confined(theirs, primal.solution), tol, clock)
+            confined = _certified(_confined(dual, primal.solution), tol, clock)
             if (outcome := _by_value(primal, confined, tol, True))[0] is DualVerdict.WRONG:
                 (verdict, reason), found = outcome, confined
         if verdict is DualVerdict.MATCHES and multipliers:
             prices = {name: found.solution.value(one) for name, one in multipliers.items()}
-            answer = checked_answer(snapshot, primal.solution.values, prices)
-            judged = verify_custom(answer, tol, witness_tolerance(tol), clock)
-            if judged.verdict is Verdict.OPTIMAL:
-                reason += f" Its answer gives optimal multipliers for {', '.join(prices)}."
-            else:
-                is_wrong = judged.verdict is Verdict.NOT_OPTIMAL
-                verdict = DualVerdict.WRONG if is_wrong else DualVerdict.UNDECIDED
-                reason = f"The optima are equal, but its answer is not the model's. {judged.reason}"
+            verdict, words = _by_multipliers(primal.solution, prices, tol, clock)
+            reason = f"{reason} {words}" if verdict is DualVerdict.MATCHES else words
     untested = tuple(name for name, report in primal.constraints.items() if not report.active)
     return DualCheck(verdict=verdict, reason=reason, primal=primal, dual=found, untested=untested)

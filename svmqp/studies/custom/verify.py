@@ -28,6 +28,8 @@ from svmqp.solvers.conic.solve import solve_snapshot
 from svmqp.studies.custom.certificate import ConstraintReport, CustomCertificate
 from svmqp.studies.custom.multipliers import Prices, judge_multipliers
 from svmqp.verification.assessment import Verdict
+from svmqp.verification.conic.cones import Kind
+from svmqp.verification.conic.doubt import BLURRED
 from svmqp.verification.conic.judgement import Judgement
 from svmqp.verification.kkt import KKT, Condition, condition
 
@@ -106,19 +108,23 @@ def _reports(snapshot: Snapshot, judgement: Judgement, z: Array) -> dict[str, Co
 
 
 def _expansion_error(solution: CustomSolution) -> float | None:
-    base, alpha = solution._snapshot.base, solution.multipliers.get("margin")
+    snapshot, alpha = solution._snapshot, solution.multipliers.get("margin")
+    base = snapshot.base
     if not (isinstance(base, Primal) and isinstance(base.problem, Binary)):
         return None
     if not isinstance(alpha, np.ndarray) or alpha.shape != base.problem.y.shape:
         return None
-    v, w = base.features.T @ (alpha * base.problem.y), solution.values["w"]
+    features = snapshot.features.matrix if snapshot.features else base.problem.X
+    v, w = features.T @ (alpha * base.problem.y), solution.values["w"]
     # Where w = 0, v is the rounding left over from far larger terms.
-    terms = np.linalg.norm(abs(base.features).T @ np.abs(alpha))
+    terms = np.linalg.norm(abs(features).T @ np.abs(alpha))
     size = max(np.linalg.norm(w), np.linalg.norm(v), 1e-9 * terms)
     return float(np.linalg.norm(w - v) / size) if size else 0.0
 
 
-def _reason(judgement: Judgement, prices: Prices, reports: dict[str, ConstraintReport]) -> str:
+def _reason(
+    snapshot: Snapshot, judgement: Judgement, prices: Prices, reports: dict[str, ConstraintReport]
+) -> str:
     tol, worst = judgement.tol, max(reports, key=lambda name: reports[name].violation, default="")
     if judgement.violation > tol:
         return f"The constraint {worst!r} is violated, by {judgement.violation:.1e} of its size."
@@ -131,7 +137,18 @@ def _reason(judgement: Judgement, prices: Prices, reports: dict[str, ConstraintR
     if prices.wrong_signs.max(initial=0) > tol:
         return "A multiplier has the wrong sign, or lies outside its dual cone."
     if prices.verdict is Verdict.NOT_OPTIMAL:
-        return "The multipliers are not optimal: the bound that they give falls short."
+        has_equality = (prices.is_given & snapshot.conic.rows_of(Kind.ZERO)).any()
+        sign = " For lhs == rhs, the Lagrangian adds lambda (lhs - rhs)." * bool(has_equality)
+        return f"The multipliers are not optimal: the bound that they give falls short.{sign}"
+    if judgement.is_blurred:
+        return BLURRED
+    risks = {name: judgement.risks[named.rows].max() for name, named in snapshot.named.items()}
+    if judgement.verdict is Verdict.UNDECIDED and max(risks.values(), default=0) > tol:
+        return (
+            f"The constraint {max(risks, key=risks.__getitem__)!r} may be violated by enough to "
+            "matter, though by little beside its largest terms. Write it without large numbers "
+            "that cancel."
+        )
     if Verdict.worst([judgement.verdict, prices.verdict]) is Verdict.UNDECIDED:
         return f"No bounds within {tol:g} of each other were found, and no better point either."
     zero = " The optimum is 0, so that is relative to the objective's least step."
@@ -144,9 +161,13 @@ def verify_custom(
     snapshot, witness = solution._snapshot, solution._witness
     solution = _completed(solution, min(tol / 10, 1e-7), clock)
     point = snapshot.measure(snapshot.x_of(solution.values))
+    if solution._coefficients is not None:
+        point = point._replace(drift=solution._function.drift)
+    advice = solution.info.advice if solution.info else None
     with np.errstate(all="ignore"):
         if witness is None or Judgement(point, witness, tol).verdict is Verdict.UNDECIDED:
-            witness = search(snapshot.conic, witness_tol, clock, measure=snapshot.measure).witness
+            witness, info, _ = search(snapshot.conic, witness_tol, clock, measure=snapshot.measure)
+            advice = info.advice
         judgement, everywhere = Judgement(point, witness, tol), np.ones(len(witness.z), dtype=bool)
         wrong_signs = np.abs(snapshot.conic.inside(witness.z, is_dual=True) - witness.z)
         wrong_signs *= snapshot.conic.sizes / judgement.scale
@@ -159,12 +180,17 @@ def verify_custom(
         )
         reports, kkt = _reports(snapshot, judgement, z), _kkt(snapshot, judgement, prices)
         expansion_error = _expansion_error(solution)
+        reason = _reason(snapshot, judgement, prices, reports)
+    if advice not in (None, BLURRED) and judgement.verdict is not Verdict.OPTIMAL:
+        # If there is no optimum, whichever constraint a solver's last point breaks is not to blame.
+        is_leftover = solution.info is not None and judgement.violation > tol
+        reason = f"{'This answer is not feasible.' if is_leftover else reason} {advice}"
     upper = judgement.upper if judgement.upper < math.inf else judgement.least_upper
     lower, upper = (witness.lower, upper)[:: snapshot.sense]
     return CustomCertificate(
         solution=solution,
         verdict=Verdict.worst([judgement.verdict, prices.verdict]),
-        reason=_reason(judgement, prices, reports),
+        reason=reason,
         tol=tol,
         lower=snapshot.sense * lower,
         upper=snapshot.sense * upper,

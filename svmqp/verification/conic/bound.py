@@ -35,8 +35,13 @@ def lower_bound(conic: Conic, x: Array, z: Array) -> float:
     terms = sparse.vstack([conic.P, conic.A, sparse.csr_matrix(conic.q)], format="csr")
     r, low, error = product(terms, np.concatenate([x, z, [1.0]]), transposed=True)
     # The last term is for z, which lies in a curved cone only up to rounding.
-    doubt = 0.0 if conic.is_quadratic else 4 * UNIT * (abs(conic.A).T @ np.abs(z))
-    error = np.abs(low) + error + doubt
+    outside = 0.0 if conic.is_quadratic else 4 * UNIT * (abs(conic.A).T @ np.abs(z))
+    error, value = np.abs(low) + error + outside, _lagrangian(conic, x, z)
+    if doubt := conic.doubt:  # The true Lagrangian has a further term, of at most slopesᵀ|u|.
+        slopes = doubt.slopes(doubt.prices(z))
+        if not np.isfinite(slopes).all():
+            return -np.inf
+        error, value = error + abs(doubt.G).T @ slopes, value - slopes @ np.abs(doubt.argument(x))
 
     curvatures = np.where(np.diff(conic.P.indptr) == 1, conic.P.diagonal(), 0)
     reach = np.where(curvatures > 0, np.inf, REACH * (conic.units * conic.stretches + np.abs(x)))
@@ -50,5 +55,5 @@ def lower_bound(conic: Conic, x: Array, z: Array) -> float:
             steps = np.minimum(np.maximum(steps, down), up)
             falls.append(steps * (slope + curvatures * steps / 2))
         fall = np.minimum(*falls)
-        bound = _lagrangian(conic, x, z) + fall.sum() - 64 * UNIT * np.abs(fall).sum()
+        bound = value + fall.sum() - 64 * UNIT * np.abs(fall).sum()
     return -np.inf if np.isnan(bound) else float(bound)

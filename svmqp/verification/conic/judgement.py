@@ -11,21 +11,26 @@ from svmqp.arithmetic.interval import TINY, UNIT
 from svmqp.arithmetic.types import Array
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.conic.bound import lower_bound
+from svmqp.verification.conic.cones import Kind
 from svmqp.verification.conic.program import Conic
+from svmqp.verification.conic.resolution import fine_sizes
 
 _ZERO_OPTIMUM = 1e-10  # Bounds this close around 0, in the objective's unit, allow no relative gap.
+_MOST_BLUR = 1e-3  # of a row's fine size. Past it, first order says nothing.
 
 
 class Point(NamedTuple):
     """An answer's objective and its slack in each row.
 
     For a model they come from its own expressions. The rows that only stand for kinks then have
-    the slack 0, and the entries of x that only they use may be anything.
+    the slack 0, and the entries of x that only they use may be anything. `drift` is a further
+    error in the product that is in doubt, for an answer that was not given in terms of x.
     """
 
     x: Array
     value: float
     slack: Array
+    drift: Array | None = None
 
     @staticmethod
     def of(conic: Conic, x: Array) -> "Point":
@@ -40,9 +45,23 @@ class Witness:
     point: Point
     z: Array
 
+    def on(self, conic: Conic) -> "Witness":
+        """The same, for this program with or without its doubt."""
+        return self if conic is self.conic else Witness(conic, self.point, self.z)
+
     @cached_property
     def lower(self) -> float:
         return lower_bound(self.conic, self.point.x, self.z)
+
+    @cached_property
+    def worth(self) -> float:
+        """The size of the objective."""
+        value, unit = abs(self.point.value), self.conic.objective_unit
+        return value if _ZERO_OPTIMUM * unit < value < math.inf else unit
+
+    @cached_property
+    def fine_sizes(self) -> Array:
+        return fine_sizes(self.conic, self.worth)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,32 +86,63 @@ class Judgement:
         return 4 * UNIT * (abs(conic.A) @ np.abs(self.point.x) + np.abs(conic.b))
 
     @cached_property
+    def _doubts(self) -> tuple[Array | float, float]:
+        """How far the true model's slacks may be from these, and what that is worth."""
+        if not (doubt := self.witness.conic.doubt):
+            return 0.0, 0.0
+        errors = doubt.errors(doubt.argument(self.point.x))
+        errors = errors if self.point.drift is None else errors + self.point.drift
+        if not np.isfinite(errors).all():
+            return math.inf, math.inf
+        return abs(doubt.marks) @ errors, float(np.abs(doubt.prices(self.witness.z)) @ errors)
+
+    @cached_property
+    def _broken(self) -> Array:
+        """How far each row is shown to be violated."""
+        return np.fmax(self._missing - self._rounding - self._doubts[0], 0)
+
+    @cached_property
     def violations(self) -> Array:
         """By row, beyond rounding, and as a share of the row's size."""
-        return np.maximum(self._missing - self._rounding, 0) / self.witness.conic.sizes
+        return self._broken / self.witness.conic.sizes
 
     @property
     def violation(self) -> float:
         return float(self.violations.max(initial=0))
 
+    @cached_property
+    def risks(self) -> Array:
+        """How far each row may be violated, rounding included, as a share of its fine size."""
+        spare = np.fmax(self.point.slack, 0) * self.witness.conic.rows_of(Kind.NONNEGATIVE)
+        worst = np.maximum(self._missing + self._rounding + self._doubts[0] - spare, 0)
+        return np.nan_to_num(worst / self.witness.fine_sizes, nan=np.inf, posinf=np.inf)
+
     @property
     def _is_plainly_feasible(self) -> bool:
-        """A loose limit, such as α ≤ 10⁹, inflates the sizes. So the optimum's own count too."""
-        conic, largest = self.witness.conic, np.abs(self.witness.point.x).max()
-        sizes = conic.row_sizes(np.minimum(conic.units, largest or math.inf))
-        return bool((self._missing - self._rounding <= self.tol * sizes).all())
+        is_met = (self._broken <= self.tol * self.witness.fine_sizes).all()
+        return bool(is_met and self.risks.max(initial=0) <= max(self.tol, _MOST_BLUR))
+
+    @cached_property
+    def _repairs(self) -> float:
+        """What mending the violations and the rounding would cost at z's prices."""
+        prices = np.abs(self.witness.z)
+        return float(prices @ (self._missing + self._rounding * ~self.witness.conic.is_bound))
 
     @cached_property
     def upper(self) -> float:
-        """The value, plus what mending the violations and the rounding would cost at z's prices.
+        """The value, plus the cost of making the point feasible: an estimate, to first order.
 
-        It is right to first order, and so an estimate rather than a proof.
+        A solver that overlooks a row leaves it without a price. So a violation of a row's whole
+        fine size is taken to cost no less than the whole objective.
         """
         if not (self._is_plainly_feasible and math.isfinite(self.point.value)):
             return math.inf
-        prices = np.abs(self.witness.z) * ~self.witness.conic.is_bound
-        repairs = np.abs(self.witness.z) @ self._missing + prices @ self._rounding
-        return self.point.value + float(repairs) + 4 * UNIT * abs(self.point.value)
+        conic, sizes = self.witness.conic, np.abs(self.point.x)
+        terms = sizes @ (abs(conic.P) @ sizes / 2 + np.abs(conic.q)) + abs(self.point.value)
+        least = self.witness.worth * self.risks.max(initial=0)
+        return self.point.value + float(
+            max(self._repairs + self._doubts[1], least) + 4 * UNIT * terms
+        )
 
     @cached_property
     def least_upper(self) -> float:
@@ -137,13 +187,22 @@ class Judgement:
         value, best = self.point.value, self.least_upper
         if not math.isfinite(value):
             return math.inf
+        value -= self._doubts[1]
         return (value - best) / max(abs(value), abs(best), self.scale) if best < value else 0.0
 
     @property
     def profits_from_violations(self) -> bool:
         """Whether the value is below the optimum, and small violations are seen to be why."""
-        lower, value = self.witness.lower, self.point.value
-        return self.tol * self.scale < lower - value <= 2 * (self.upper - value) < math.inf
+        profit = self.witness.lower - self.point.value - self._doubts[1]
+        return self.tol * self.scale < profit <= 2 * self._repairs < math.inf
+
+    @property
+    def is_blurred(self) -> bool:
+        """Whether it would be decided, were it not for the program's doubt."""
+        if self.verdict is not Verdict.UNDECIDED or not self.witness.conic.doubt:
+            return False
+        witness = self.witness.on(self.witness.conic.as_written)
+        return Judgement(self.point, witness, self.tol).verdict is not Verdict.UNDECIDED
 
     @property
     def verdict(self) -> Verdict:
