@@ -95,6 +95,18 @@ def test_accuracy_is_the_mean_over_whole_sets_of_folds(frame):
     assert ax.lines[2].get_ydata().tolist() == pytest.approx([2e-8])
 
 
+@pytest.mark.parametrize("longest", [0.0101, 0.03, 0.3, 5, 1e4])
+def test_the_labels_of_time_stay_apart(frame, longest):
+    frame["seconds"] = np.geomspace(0.01, longest, len(frame))
+    ax = accuracy_against_time(frame.assign(data=frame.index.astype(str)), ax=new_axes())
+    ax.figure.draw_without_rendering()
+    low, high = ax.get_xlim()
+    labels = [one for one in ax.get_xticklabels(which="both") if one.get_text()]
+    boxes = [one.get_window_extent() for one in labels if low <= one.get_position()[0] <= high]
+    assert len(boxes) >= 2
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
 @pytest.mark.parametrize("plot", [performance_profile, accuracy_against_time])
 def test_the_legend_shows_names_as_they_are_beside_the_data(plot, frame):
     ax = new_axes()

@@ -78,16 +78,17 @@ def _custom(what: Any, check: Callable[[Problem], None]) -> Answer:
     from svmqp.formulations.custom.model import Custom
     from svmqp.studies.custom.certificate import CustomCertificate
 
-    title = "custom model"
-    if isinstance(what, CustomCertificate):
-        what, title = what.solution, f"{title}: {_verdict_words(what)}"
-    elif isinstance(what, Custom):
+    if isinstance(what, Custom):
         what = solve(what)
-    if not isinstance(what, CustomSolution):
+    if not isinstance(what, CustomSolution | CustomCertificate):
         raise InputError(
             f"This plot needs a problem, a Solution or a Certificate, not {type(what).__name__}."
         )
-    solution = what.classifier
+    certificate = verify(what) if isinstance(what, CustomSolution) else what
+    solution, title = (
+        certificate.solution.classifier,
+        f"custom model: {_verdict_words(certificate)}",
+    )
     problem = solution.problem
     check(problem)
     cutoff = _CUSTOM_TOL * solution._unit

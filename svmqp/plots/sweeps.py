@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from svmqp.errors import InputError
 from svmqp.plots.axes import COLOURS, DASHES, MARKERS, add_legend, axes_or_new
@@ -64,6 +64,15 @@ def _axes(ax: Axes | None) -> Axes:
     ax = axes_or_new(ax)
     ax.grid(color="0.92")
     return ax
+
+
+def _label_times(ax: Axes) -> None:
+    """A few short labels. matplotlib's own, on a narrow log axis, run into each other."""
+    low, high = ax.get_xlim()
+    steps = (1, 3) if high < 1000 * low else (1,)
+    ax.xaxis.set_major_locator(MaxNLocator(4) if high < 10 * low else LogLocator(subs=steps))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    ax.xaxis.set_minor_formatter(NullFormatter())
 
 
 def performance_profile(frame: "pandas.DataFrame", *, ax: Axes | None = None) -> Axes:
@@ -132,5 +141,6 @@ def accuracy_against_time(
         hollow: dict[str, Any] = {"color": "0.4", "marker": "o", "markerfacecolor": "none"}
         handles.append(Line2D([], [], linestyle="none", label="hollow: not certified", **hollow))
     ax.set(xscale="log", yscale="log" if measure == "gap" else "linear", xlabel="seconds to solve")
+    _label_times(ax)
     ax.set_ylabel(_MEASURES.get(measure, measure), parse_math=False)
     return add_legend(ax, handles)

@@ -135,17 +135,24 @@ def _effort(solved: _Solved) -> dict[str, Any]:
     }
 
 
-def _has_other_data(solved: _Solved) -> bool:
-    """A formulation may scale the features or rename the classes, unseen by the test rows."""
-    both: Any = solved.problem, getattr(solved.solution, "problem", None)
-    if not isinstance(both[1], Problem) or (both[1].X is both[0].X and both[1].y is both[0].y):
+def _can_be_scored(solved: _Solved) -> bool:
+    """Only a classifier of the cell's own training rows can.
+
+    A formulation may scale the features, rename the classes or bring the test rows in.
+    """
+    solution, own = solved.solution, solved.problem
+    origin = solution if isinstance(solution, Solution) else solution._snapshot.base
+    if origin is None:  # A custom dual, or a whole cvxpy problem, predicts nothing.
         return False
-    return len({fingerprint([p.X, p.y, getattr(p, "classes", None)]) for p in both}) > 1
+    both: Any = own, origin.problem
+    if both[1].X is own.X and both[1].y is own.y:
+        return True
+    return len({fingerprint([p.X, p.y, getattr(p, "classes", None)]) for p in both}) == 1
 
 
 def _scores(solved: _Solved) -> dict[str, Any]:
     scores: dict[str, Any] = {}
-    if _has_other_data(solved):
+    if not _can_be_scored(solved):
         return scores
     for name, (X, y) in solved.rows.items():
         predicted, scores[f"n_{name}"] = np.asarray(solved.solution.predict(X)), len(y)

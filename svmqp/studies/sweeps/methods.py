@@ -59,6 +59,7 @@ def known_solver(solver: Any) -> str:
 
         if name.removeprefix("cvxpy:").strip() not in (installed := installed_solvers()):
             raise InputError(f"cvxpy has no solver {name!r}, only {', '.join(installed)}.")
-    elif name not in ("auto", "exact", *_CLASSES):
-        raise InputError(f"There is no solver {name!r}. Choose from {SOLVERS}.")
+    elif name not in ("auto", "exact", "clarabel", *_CLASSES):
+        custom = 'A custom model also takes "clarabel".'
+        raise InputError(f"There is no solver {name!r}. Choose from {SOLVERS}. {custom}")
     return name
