@@ -110,7 +110,8 @@ class SolutionPath(Printable):
     def at(self, C: float) -> Solution:
         """The solution for this C, read off the line and checked by the verifier.
 
-        If rounding keeps it from passing, `solve` goes on from it, and `info.solver` says so.
+        If rounding keeps it from passing, `solve` goes on from it, and `info.solver` says so. The
+        path was checked at only some C, so this can still end "stalled", with a warning.
 
         Raises:
             NotSeparableError: C is infinite, and there is no hard margin.
