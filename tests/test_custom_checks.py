@@ -19,6 +19,8 @@ DISGUISES = {
     "helper": lambda w, big, u, v: [u - w >= big, u <= big],
     "costed helper": lambda w, big, u, v: [u - w >= big, u <= big],
     "two helpers": lambda w, big, u, v: [u + v - w >= 2 * big, u <= big, v == big],
+    "costed pair": lambda w, big, u, v: [u - v - w >= 0, u <= big, v >= big],
+    "costed pair, small row": lambda w, big, u, v: [(u - v - w) / 1e6 >= 0, u == big, v == big],
 }
 
 
@@ -31,6 +33,8 @@ def test_a_large_constant_does_not_excuse_a_violation(three_points, name, big):
     model.constraints["flat"] = DISGUISES[name](model.w[1], big, u, v)
     if name == "costed helper":
         model.loss += 1e-3 * (1 - u / big)
+    if "costed pair" in name:
+        model.loss += (v - u) / big
     solution = svmqp.solve(model)
     helpers = dict.fromkeys(solution.values.keys() & {"u", "v"}, big)
     for answer in (solution, model.answer(w=[0.5, 0.5], b=-2, xi=[0, 0, 0], **helpers)):

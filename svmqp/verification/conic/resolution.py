@@ -14,27 +14,33 @@ from svmqp.verification.conic.program import Conic, medians
 _MOST_DOMINANCE = 1000
 
 
-def _curbed(conic: Conic, units: Array) -> Array:
-    """A variable that dwarfs the others in its typical row may be stuck, and leave it to them."""
-    entries = conic.A.tocoo()
-    sizes, count = np.abs(entries.data), len(conic.b)
-    terms, largest, rest = sizes * units[entries.col], conic.largest_terms(units), np.zeros(count)
-    is_top = terms == largest[entries.row]
-    is_alone = is_top & (np.bincount(entries.row, is_top, count) == 1)[entries.row]
-    np.maximum.at(rest, entries.row, terms * ~is_alone)
-    others = np.where(is_alone, rest[entries.row], largest[entries.row])
-    steps = medians(entries.col[others > 0], (others / sizes)[others > 0], len(units))
-    return np.where(steps > 0, np.minimum(units, _MOST_DOMINANCE * steps), units)
+def _ceilings(conic: Conic, units: Array) -> Array:
+    """Variables that dwarf another in a row may all be stuck, and leave the row to that one.
+
+    An entry that is dust beside the rest of its column does not count, or rounding in the data
+    would set the scale. It is compared as written, and with each row's largest entry scaled to 1.
+    """
+    entries, count = abs(conic.A).tocoo(), len(units)
+    scaled = entries.data / conic.largest_terms(np.ones(count))[entries.row]
+    as_written, as_scaled = (
+        _MOST_DOMINANCE * sizes >= medians(entries.col, sizes, count)[entries.col]
+        for sizes in (entries.data, scaled)
+    )
+    counts = (as_written | as_scaled) & (units[entries.col] > 0)
+    least = np.full(len(conic.b), np.inf)
+    np.minimum.at(least, entries.row[counts], (entries.data * units[entries.col])[counts])
+    return _MOST_DOMINANCE * least
 
 
 def fine_sizes(conic: Conic, worth: float) -> Array:
     """For each row, no more than `conic.sizes`. `worth` is the size of the objective."""
     with np.errstate(divide="ignore", over="ignore"):
         steps = np.minimum(worth / np.abs(conic.q), np.sqrt(worth / np.abs(conic.P.diagonal())))
-    units = _curbed(conic, np.where(steps < np.inf, np.minimum(steps, conic.units), 0))
+    units = np.where(steps < np.inf, np.minimum(steps, conic.units), 0)
 
     def row_terms(units: Array) -> Array:
-        return conic.shared(conic.largest_terms(np.minimum(units, conic.units)))
+        units = np.minimum(units, conic.units)
+        return conic.shared(np.minimum(conic.largest_terms(units), _ceilings(conic, units)))
 
     units = conic.spread(units, row_terms(units), row_terms)
     terms = row_terms(np.where(units > 0, units, conic.units))
