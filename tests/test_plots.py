@@ -117,7 +117,7 @@ def test_a_custom_model_is_not_judged_as_the_standard_one(three_points):
     model.constraints["flat"] = model.w[1] == 0  # Then w = (1, 0) and b = −2.
     solution = svmqp.solve(model)
     ax = drawn(plots.boundary, solution)
-    assert ax.get_title() == "custom model"
+    assert ax.get_title().startswith("custom model: optimal, gap")
     assert vertices(ax, "boundary")[:, 0] == pytest.approx(2)
     assert not any("support" in words for words in legend(ax))
     assert "custom model: optimal" in drawn(plots.boundary, svmqp.verify(solution)).get_title()

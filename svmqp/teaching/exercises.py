@@ -1,12 +1,11 @@
 """Exercises built backwards: choose the answer, then points for which it is the optimum."""
 
-import math
 import secrets
 from collections.abc import Iterable, Sequence
-from numbers import Integral
 from typing import Any
 
 from svmqp.errors import InputError
+from svmqp.kernels.base import whole_number
 from svmqp.problems.classification import Classification
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
@@ -90,13 +89,6 @@ def _kinds(categories: Any, hard_margin: bool) -> list[Kind]:
     return [kind for kind in KINDS if kind in asked]
 
 
-def _whole(value: Any, name: str, low: int, high: float) -> int:
-    if not (isinstance(value, Integral) and low <= int(value) <= high):
-        span = f"from {low}" + f" to {high}" * (high < math.inf)
-        raise InputError(f"{name} must be a whole number {span} here, but it is {value!r}.")
-    return int(value)
-
-
 def exercise(
     *,
     seed: int | None = None,
@@ -117,11 +109,15 @@ def exercise(
         rows: the number of points, up to 12. By default 5, or as many as the categories need.
         hard_margin: whether C is infinite. Otherwise it is 1/4, 1/2, 1 or 2.
     """
-    seed = secrets.randbelow(10_000) if seed is None else _whole(seed, "seed", 0, math.inf)
+    seed = secrets.randbelow(10_000) if seed is None else whole_number(seed, "seed", 0, 10**15)
     kinds = _kinds(categories, hard_margin)
     special = [kind for kind in kinds if kind not in (FREE, OUTSIDE)]
     fewest = max(_FEWEST_ROWS, len(special) + 2 + (OUTSIDE in kinds))
-    rows = max(_USUAL_ROWS, fewest + 1) if rows is None else _whole(rows, "rows", fewest, MOST_ROWS)
+    rows = (
+        max(_USUAL_ROWS, fewest + 1)
+        if rows is None
+        else whole_number(rows, "rows", fewest, MOST_ROWS)
+    )
     is_crowded = sum(position is Position.ON_MARGIN for position, _ in special) > 1
     for draft in drafts(seed, special, rows, OUTSIDE in kinds, hard_margin):
         problem = Classification(draft.X, draft.y, C=draft.C)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from svmqp.arithmetic.inputs import to_floats
 from svmqp.errors import InputError
+from svmqp.kernels.base import whole_number
 from svmqp.problems.classification import Classification
 from svmqp.problems.solution import Solution
 from svmqp.studies.verify import verify
@@ -103,10 +103,8 @@ def grade(
         NotSeparableError: no hard margin exists, so no answer is right.
     """
     checked_standard(problem, "grade", MOST_ROWS)
-    if not (
-        decimals is None or (isinstance(decimals, Integral) and 0 < decimals <= _MOST_DECIMALS)
-    ):
-        raise InputError(f"decimals must be a whole number from 1 to 6, but it is {decimals!r}.")
+    if decimals is not None:
+        decimals = whole_number(decimals, "decimals", 1, _MOST_DECIMALS)
     if alpha is None and w is None:
         raise InputError("grade needs alpha, or w and b, or all three.")
     if w is not None and not problem.is_linear:
