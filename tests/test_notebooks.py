@@ -43,3 +43,4 @@ def test_it_is_stored_after_one_clean_run(path):
     # Warnings and tracebacks would also hold the paths of whoever ran it.
     kinds = {output.get("name", output.output_type) for output in outputs(notebook)}
     assert not kinds & {"stderr", "error"}
+    assert "%|" not in json.dumps(outputs(notebook)), "a progress bar"

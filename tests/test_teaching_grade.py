@@ -98,6 +98,60 @@ def test_a_rounded_answer_is_called_so_and_passes_on_request():
     assert kinds(grade(THIRDS, w=[-0.67], b=1, decimals=2)) == ["classes_swapped"]
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"alpha": [0.222] * 2},
+        {"alpha": [0.2221] * 2},
+        {"alpha": [0.2221] * 2, "decimals": 6},
+        {"alpha": ["2/9"] * 2, "w": [0.67], "b": -1},
+        {"alpha": [0.222] * 2, "w": [0.67], "b": -1},
+    ],
+)
+def test_too_few_digits_are_no_conceptual_mistake(answer):
+    assert kinds(grade(THIRDS, **answer)) == ["rounded"]
+
+
+def test_numbers_are_read_as_students_type_them():
+    assert grade(THIRDS, alpha=["2 / 9", " 2/9"], w=["+2/3"], b="− 1")
+    assert grade(THIRDS, alpha=["0.2222222"] * 2, w=["0.6666666666666666"], b=-1)
+    with pytest.raises(svmqp.InputError, match="not a real number"):
+        grade(THIRDS, w=["1 1/2"])
+    with pytest.raises(svmqp.InputError, match="must be a list"):
+        grade(THIRDS, alpha="2/9, 2/9")
+
+
+def test_decimals_give_no_marks_for_nothing():
+    with pytest.raises(svmqp.InputError, match="rounds to 0"):
+        grade(svmqp.Classification([[0], [30]], [-1, 1]), alpha=[0, 0], decimals=2)
+    assert kinds(grade(svmqp.Classification([[0], [30]], [-1, 1]), w=[0.07], b=1, decimals=2)) == [
+        "sign_of_b"
+    ]
+    problem = svmqp.Classification([[0], [3], [4]], [-1, 1, 1])
+    assert "negative_alpha" in kinds(grade(problem, alpha=[0.22, 0.22, -0.002], decimals=2))
+
+
+@pytest.mark.parametrize("kind", [int, float])
+def test_large_multipliers_do_not_excuse_small_ones(kind):
+    # The optima are (1/2, t, 1/2 − t, C, C).
+    problem = svmqp.Classification([[-1], [1], [1], [0], [0]], [-1, 1, 1, 1, -1], C=1e6)
+    assert "unbalanced" in kinds(grade(problem, alpha=np.array([0, 1, 0, 1e6, 1e6], dtype=kind)))
+    assert kinds(grade(problem, alpha=[0.5, 1, -0.5, 1e6, 1e6])) == ["negative_alpha"]
+    assert grade(problem, alpha=[0.5, 0.125, 0.375, 1e6, 1e6])
+
+
+def test_the_students_own_b_is_used_to_find_the_row_at_fault(three_points):
+    result = grade(three_points, alpha=[0, "2/13", "2/13"], b="-23/13")
+    assert [(one.kind, one.rows) for one in result.mistakes] == [("missed_support_vector", (0,))]
+
+
+@pytest.mark.parametrize("name", FEASIBLE)
+def test_each_solved_case_passes_in_floats(name):
+    case = CASES[name]
+    alpha, b = [float(Fraction(a)) for a in case["alpha"]], float(Fraction(case["b_interval"][0]))
+    assert grade(case_problem(case), alpha=alpha, b=b).correct is True
+
+
 def test_any_optimum_may_be_the_one_that_was_rounded():
     # The optima are (t, 2/9 − t, t, 2/9 − t), and this one is t = 1/7.
     problem = svmqp.Classification([[3, 0], [3, 1], [0, 0], [0, 1]], [1, 1, -1, -1])

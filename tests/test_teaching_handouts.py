@@ -32,6 +32,10 @@ def evaluate(latex, **values):
     return eval(re.sub(r"([\d)])(alpha|b)", r"\1*\2", text), {"F": Fraction}, values)
 
 
+def unwrapped(handout):
+    return re.sub(r" \\\\\n&?\\qquad", "", handout.to_markdown())
+
+
 def truth_of(problem, alpha):
     y = problem.y.astype(int).tolist()
     costs = reference.exact_costs(problem.C, problem.weights)
@@ -60,7 +64,7 @@ def test_the_three_points_by_hand(three_points):
         r"\alpha &= (\tfrac{1}{4},\, 0,\, \tfrac{1}{4}), \qquad b = -2",
         r"= (\tfrac{1}{2},\, \tfrac{1}{2})",
         r"\sqrt{8}",
-        r"| $1$ | $0$ | $\tfrac{3}{2}$ | outside margin | none |",
+        r"| $1$ | $0$ | $\tfrac{3}{2}$ | outside margin |",
     ):
         assert line in text
 
@@ -68,7 +72,7 @@ def test_the_three_points_by_hand(three_points):
 @pytest.mark.parametrize("name", SMALL)
 def test_what_is_printed_agrees_with_the_solved_case(name):
     case = CASES[name]
-    text = worked_solution(case_problem(case)).to_markdown()
+    text = unwrapped(worked_solution(case_problem(case)))
     alpha = evaluate(re.search(r"\\alpha &= (\(.*?\))", text)[1])
     truth = truth_of(case_problem(case), alpha)
     b = evaluate(re.findall(r"b = ([^$\n]+)", text.partition("### 3")[0])[-1])
@@ -94,7 +98,7 @@ def test_every_printed_equation_and_inequality_holds(seed):
     worked = worked_solution(problem)
     alpha, b = worked.solution.alpha.tolist(), worked.solution.b
     low, high = truth_of(problem, alpha).b_interval
-    step = worked.to_markdown().partition("### 2")[2].partition("### 3")[0]
+    step = unwrapped(worked).partition("### 2")[2].partition("### 3")[0]
     equations = re.findall(r"^(.+) &= ([01])(?: \\\\)?$", step, re.MULTILINE)
     floors, ceilings = (re.findall(rf"\| \$b \\{sign} (.+)\$", step) for sign in ("ge", "le"))
     free = sum(0 < a < cost for a, cost in zip(alpha, problem.costs, strict=True))
@@ -102,6 +106,20 @@ def test_every_printed_equation_and_inequality_holds(seed):
     assert all(evaluate(left, alpha=alpha, b=b) == int(right) for left, right in equations)
     if not free:
         assert (max(map(evaluate, floors)), min(map(evaluate, ceilings))) == (low, high)
+
+
+@pytest.mark.parametrize("C", [math.inf, 1, "1/3"])
+def test_of_many_optima_a_tidy_one_is_shown(C):
+    problem = svmqp.Classification([[1, 0], [1, 2], [-1, 0], [-1, 2]], [1, 1, -1, -1], C=C)
+    corners = [Fraction(1, 6), Fraction(1, 3)] if C == "1/3" else [0, Fraction(1, 2)]
+    assert sorted(worked_solution(problem).solution.alpha) == sorted(corners * 2)
+
+
+def test_a_bare_pair_is_one_category():
+    pair = ("on_margin", "none")
+    assert (
+        exercise(seed=1, categories=pair).to_dict() == exercise(seed=1, categories=[pair]).to_dict()
+    )
 
 
 def test_floats_are_read_as_they_were_typed():
@@ -123,11 +141,13 @@ def test_every_kind_of_sheet_typesets_within_the_page(tmp_path):
     xor = svmqp.Classification(
         [[1, 1], [-1, -1], [1, -1], [-1, 1]], [0, 0, 1, 1], kernel=svmqp.Polynomial(2)
     )
+    decimals = np.random.default_rng(0).integers(-50, 50, (12, 6)) / 10
     sheets += [largest, largest.worked_solution()]
+    sheets.append(worked_solution(svmqp.Classification(decimals, [1, -1] * 6)))
     body = "".join(sheet.to_latex() for sheet in sheets)
     document = worked_solution(xor).to_latex(standalone=True)
     log, text = typeset(tmp_path, document.replace(r"\end{document}", body + r"\end{document}"))
-    assert text.count("The check") == len(SMALL) + 2
+    assert text.count("The check") == len(SMALL) + 3
     assert r"Overfull \hbox" not in log
 
 
@@ -153,7 +173,7 @@ def test_what_cannot_be_worked_by_hand_is_refused(three_points):
         (svmqp.Classification(*blobs(13)), "at most 12 rows"),
         (svmqp.Classification(np.eye(7), [0, 1] * 3 + [0]), "at most 6 features"),
         (svmqp.Classification(*blobs(4)), "no short fraction"),
-        (svmqp.Classification(X, y, kernel=svmqp.RBF(gamma=1)), "no values in fractions"),
+        (svmqp.Classification(X, y, kernel=svmqp.RBF(gamma=1)), "Fractions need"),
         (svmqp.Classification(X, y, kernel=svmqp.Polynomial(40)), "too long"),
         (svmqp.Classification(X, y, sample_weight=[1, 0, 1]), "weight of 0"),
         (three_points.with_loss("logistic"), "hinge loss"),

@@ -32,6 +32,13 @@ def test_three_steps_by_hand(three_points):
     assert json.loads(json.dumps(run.to_dict()))["steps"][0]["b"] == "-23/13"
 
 
+def test_the_optimal_b_is_stated_where_platts_is_not():
+    # Both points of the pair end at C, and the third allows only b = 0.
+    run = smo_steps(svmqp.Classification([[-1], [0], [-1]], [1, -1, 1]))
+    assert (run.last.gap, run.last.b, run.solution.b) == (0, F(-1, 2), 0)
+    assert "best b for this alpha, 0." in " ".join(repr(run).split())
+
+
 def test_a_run_is_extended_without_being_changed(three_points):
     start = smo_steps(three_points, pairs=[])
     first = start.then(1, 2)

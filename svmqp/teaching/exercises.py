@@ -81,6 +81,8 @@ def _kind(category: Any) -> Kind:
 def _kinds(categories: Any, hard_margin: bool) -> list[Kind]:
     if isinstance(categories, str) or not isinstance(categories, Iterable):
         categories = [categories]
+    elif isinstance(categories, tuple) and len(categories) == 2 and categories[1] in list(Support):
+        categories = [categories] if categories[0] in list(Position) else categories
     asked = set(map(_kind, categories))
     if hard_margin and any(support is Support.BOUND for _, support in asked):
         raise InputError(
@@ -103,7 +105,7 @@ def exercise(
 
     Args:
         seed: the same seed and arguments give the same exercise. By default one is drawn.
-        categories: what must occur at the optimum. Each is a position such as "misclassified", a
+        categories: what must occur at least once. Each is a position such as "misclassified", a
             support such as "bound", or a pair such as ("on_margin", "none"). Every other point is
             a free support vector or lies outside the margin.
         rows: the number of points, up to 12. By default 5, or as many as the categories need.

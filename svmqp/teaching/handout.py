@@ -9,6 +9,7 @@ from typing import Any
 from svmqp.errors import TooLargeError
 
 _MOST_BITS = 200  # About 60 digits, which is all that a line holds.
+_LINE_WIDTH = 64
 _LATEX_ESCAPES = str.maketrans(
     {mark: rf"\symbol{{{ord(mark)}}}" for mark in "\\{}$&#^_%~<>|`\"'-"},
 )
@@ -81,6 +82,22 @@ class Paragraph:
         return "".join(p if isinstance(p, str) else p.render(is_latex) for p in self._parts)
 
 
+def _width(latex: str) -> int:
+    """Roughly, in digits."""
+    text = re.sub(r"\\tfrac\{(\d+)\}\{(\d+)\}", lambda it: max(it.groups(), key=len), latex)
+    return len(re.sub(r"[{}_^]", "", re.sub(r"\\[a-zA-Z]+", "x", text)))
+
+
+def _wrapped(line: str) -> str:
+    """TeX never breaks a displayed line, so a long one is broken before a sign or after a comma."""
+    text, width = "", 0
+    for piece in re.split(r"(?= [-+=] )|(?<=,\\,)", line):
+        if width and width + _width(piece) > _LINE_WIDTH:
+            text, width = text + " \\\\\n" + "&" * ("&" in text) + r"\qquad", 0
+        text, width = text + piece, width + _width(piece)
+    return text
+
+
 class Equations:
     """Displayed lines, aligned at each one's &."""
 
@@ -88,7 +105,9 @@ class Equations:
         self._lines = lines
 
     def render(self, is_latex: bool) -> str:
-        body = "\\begin{aligned}\n" + " \\\\\n".join(self._lines) + "\n\\end{aligned}"
+        body = (
+            "\\begin{aligned}\n" + " \\\\\n".join(map(_wrapped, self._lines)) + "\n\\end{aligned}"
+        )
         return f"\\[\n{body}\n\\]" if is_latex else f"$$\n{body}\n$$"
 
 

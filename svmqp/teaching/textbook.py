@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 
 from svmqp.arithmetic.inputs import to_float
-from svmqp.arithmetic.rational import to_fractions
+from svmqp.arithmetic.rational import nonnegative_solution, to_fractions
 from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.exact import exact_block
 from svmqp.kernels.functions import Polynomial
 from svmqp.problems.classification import Classification
+from svmqp.problems.problem import Problem
+from svmqp.problems.solution import Solution
+from svmqp.studies.verify import verify
+from svmqp.verification.categories import Position
+from svmqp.verification.certificate import Certificate
 
 _TYPED_DIGITS, _LARGEST_TYPED_DENOMINATOR = 8, 1000
 _MOST_TYPED_ENTRIES = 5000
@@ -57,8 +62,8 @@ def as_typed(problem: Classification) -> Classification:
     kernel = problem._kernel
     if not problem.is_rational:
         raise InputError(
-            f"The kernel {kernel} has no values in fractions. Use a linear, polynomial or "
-            "precomputed one."
+            f"Fractions need a linear, polynomial or precomputed kernel, not {kernel}. A sum or "
+            "product of the first two can be given as its Gram matrix."
         )
     if np.prod(problem.data.values.shape) > _MOST_TYPED_ENTRIES:
         raise TooLargeError(f"X has over {_MOST_TYPED_ENTRIES:,} entries, too many for fractions.")
@@ -83,7 +88,30 @@ def as_typed(problem: Classification) -> Classification:
     return problem if is_same else other
 
 
-def exact_gram(problem: Classification) -> Array:
+def exact_gram(problem: Problem) -> Array:
     rows = np.arange(problem.n_samples)
     block = exact_block(problem._kernel, problem.data, rows, rows)
     return to_fractions(block.flat).reshape(block.shape)
+
+
+def simplest_optimum(found: Certificate) -> Certificate:
+    """A corner of the optimal α. Any other may hold the digits of the solver's first guess.
+
+    The rows on the margin must keep their share of Kc and of Σc, with c = αy. With a slack for each
+    ceiling, that is a system in non-negative unknowns, and a basic solution is a corner.
+    """
+    solution, problem = found.solution, found.solution.problem
+    if not solution.is_exact or found.alpha_unique:
+        return found
+    (y, costs, _), alpha = problem.terms(exact=True), solution.alpha.copy()
+    rows = np.flatnonzero((found.position == Position.ON_MARGIN) & (problem.weights > 0))
+    system = np.vstack([exact_gram(problem)[np.ix_(rows, rows)] * y[rows], y[rows]])
+    target = system @ alpha[rows]
+    if not problem.is_hard_margin:
+        ones = np.eye(len(rows), dtype=int).astype(object)
+        system = np.block([[system, 0 * system], [ones, ones]])
+        target = np.append(target, costs[rows])
+    if (corner := nonnegative_solution(system, target)) is None:
+        return found
+    alpha[rows] = corner[: len(rows)]
+    return verify(Solution(problem, alpha=alpha, b=solution.b)._with(status=solution.status))

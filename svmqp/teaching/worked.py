@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.rational import echelon
 from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError, TooLargeError
 from svmqp.problems.classification import Classification
@@ -27,7 +26,7 @@ from svmqp.teaching.handout import (
     vector,
 )
 from svmqp.teaching.statement import cells, cost_symbol, point_symbol, statement
-from svmqp.teaching.textbook import as_typed, checked_standard, exact_gram
+from svmqp.teaching.textbook import as_typed, checked_standard, exact_gram, simplest_optimum
 from svmqp.verification.categories import Support
 from svmqp.verification.certificate import Certificate
 
@@ -120,15 +119,14 @@ class WorkedSolution(Handout):
             f"{combination([*zip(row, symbols, strict=True), (constant, '')])} &= {target}"
             for row, constant, target in zip(factors, constants, [1] * len(free) + [0], strict=True)
         ]
-        is_singular = len(echelon(factors)[1]) < len(symbols)
-        result = "Of their many solutions, this one is in the box:" if is_singular else "They give"
+        kind = "A support vector" if self._problem.is_hard_margin else "A free support vector"
         return [
             Paragraph(
-                r"A free support vector lies on the margin, so $m_i = (Q\alpha)_i + y_i b = 1$. "
+                rf"{kind} lies on the margin, so $m_i = (Q\alpha)_i + y_i b = 1$. "
                 r"That is an equation for each, and $\sum_i \alpha_i y_i = 0$ is the last:"
             ),
             Equations(*lines),
-            Paragraph(result),
+            Paragraph("They give"),
             Equations(rf"\alpha &= {vector(alpha)}, \qquad b = {fraction(self.solution.b)}"),
         ]
 
@@ -191,7 +189,7 @@ class WorkedSolution(Handout):
         conditions = r"Every $m_i \ge 1$, with equality wherever $\alpha_i > 0$."
         primal = r"\tfrac{1}{2} \lVert w \rVert^2"
         if problem.is_hard_margin:
-            del columns[r"$\xi_i$"]
+            del columns[r"$\xi_i$"], columns["support"]
         else:
             conditions = (
                 rf"With $\xi_i = \max(0, 1 - m_i)$, every row has $m_i \ge 1$ or "
@@ -241,4 +239,6 @@ def worked_solution(problem: Classification) -> WorkedSolution:
     if not problem.weights.all():
         raise InputError("worked_solution takes no row with a weight of 0. Leave such rows out.")
     problem = as_typed(problem)
-    return WorkedSolution(problem, solve(problem, solver="exact"))
+    return WorkedSolution(
+        problem, simplest_optimum(verify(solve(problem, solver="exact"))).solution
+    )

@@ -1,12 +1,14 @@
 """`grade`: an answer is right if it is an optimum, whichever one."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Rational
 from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_floats
 from svmqp.errors import InputError
 from svmqp.kernels.base import whole_number
 from svmqp.problems.classification import Classification
@@ -25,7 +27,7 @@ MOST_ROWS, _MOST_DECIMALS = 1000, 6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Grade(Printable):
-    """What `grade` found. Printing it shows the mistakes, but not the optimum.
+    """What `grade` found. Printing it shows the mistakes.
 
     Attributes:
         correct: True, False, or None where float64 cannot tell. Only True is truthy as a grade.
@@ -53,33 +55,41 @@ class Grade(Printable):
         return [f"CORRECT. What was given ({', '.join(given)}) belongs to an optimum."]
 
 
-def _places_shown(answer: Solution) -> int | None:
-    """The decimal places of an answer, if it has enough digits to be a rounded one."""
-    values = np.concatenate([to_floats(part) for part in answer._parts.values()])
-    places = next((k for k in range(_MOST_DECIMALS + 1) if (values.round(k) == values).all()), 0)
-    least = min(np.abs(to_floats(part)).max() or np.inf for part in answer._parts.values())
-    return places if places and 10 <= least * 10**places < np.inf else None
+def _as_written(entry: Any) -> Any:
+    """Whole numbers and fractions are exact. Decimals, also in text, may have been rounded."""
+    if isinstance(entry, Rational):
+        return Fraction(int(entry.numerator), int(entry.denominator))
+    if not isinstance(entry, str):
+        return entry
+    text = re.sub(r"\s*([-+/])\s*", r"\1", entry.replace("−", "-")).strip()
+    return float(text) if re.fullmatch(r"[-+]?\d*\.\d+([eE][-+]?\d+)?", text) else text
+
+
+def _read(name: str, part: Any) -> Any:
+    if isinstance(part, str) and name != "b":
+        raise InputError(f'{name} must be a list of numbers, such as ["1/4", 0], not one string.')
+    return np.frompyfunc(_as_written, 1, 1)(np.array(part, dtype=object))
 
 
 def _mistakes(key: AnswerKey, answer: Solution) -> list[Mistake]:
-    places = _places_shown(answer)
-    if places is not None and key.is_rounded(answer, places):
-        message = (
-            f"This is an optimum rounded to {places} decimal place{'s' * (places > 1)}. Give more "
-            'digits, or fractions such as "1/3".'
-        )
+    def is_wrong(**parts: Any) -> bool:
+        return key.passes(**parts) is False and not key.may_be_rounded(**parts)
+
+    if key.may_be_rounded(**answer._parts):
+        digits = f"{key.decimals} decimal places" if key.decimals else "six digits"
+        message = f"This is close to an optimum. If you rounded, give {digits}, or fractions."
         return [Mistake(MistakeKind.ROUNDED, message)]
     alpha, w, b = map(answer._parts.get, ("alpha", "w", "b"))
     found: list[Mistake] = []
-    if alpha is not None and key.passes(alpha=alpha) is False:
-        found += mistakes.mistakes_in_alpha(key, key.answer(alpha=alpha))
+    if alpha is not None and is_wrong(alpha=alpha):
+        found += mistakes.mistakes_in_alpha(key, key.answer(alpha=alpha, b=b))
     elif alpha is not None and w is None and b is not None:
-        found.append(mistakes.wrong_intercept(key, answer.b, alpha=alpha))
-    if w is not None and key.passes(w=w, b=b) is False:
+        found.append(mistakes.wrong_intercept(key, answer.b))
+    if w is not None and is_wrong(w=w, b=b):
         found += mistakes.mistakes_in_hyperplane(key, key.answer(w=w, b=b))
     if alpha is not None and w is not None:
         found += mistakes.mismatch(answer)
-    return found or [Mistake(MistakeKind.NOT_OPTIMAL, verify(answer, tol=TOL).reason)]
+    return found or [Mistake(MistakeKind.NOT_OPTIMAL, "These numbers are not those of an optimum.")]
 
 
 def grade(
@@ -92,12 +102,13 @@ def grade(
 ) -> Grade:
     """Judge α, or (w, b), or both, by the optimality conditions, and name what is wrong.
 
-    Any optimum passes, also where b or α is not unique. An answer in fractions, such as
-    `["1/4", 0, "1/4"]`, is judged exactly. One in floats is judged as by `verify`, to 1e-6.
+    Any optimum passes, also where b or α is not unique. An answer in whole numbers and
+    fractions, such as `["1/4", 0, "1/4"]`, is judged exactly where the problem allows. With
+    decimals in it, each number must be within 1e-5 (relative) of an optimum's.
 
     Args:
         problem: the hinge loss and a free intercept, with at most 1,000 rows.
-        decimals: also accept an optimum that was rounded to this many places, from 1 to 6.
+        decimals: ask instead that each number is right to this many places, from 1 to 6.
 
     Raises:
         NotSeparableError: no hard margin exists, so no answer is right.
@@ -109,11 +120,13 @@ def grade(
         raise InputError("grade needs alpha, or w and b, or all three.")
     if w is not None and not problem.is_linear:
         raise InputError(f"w has no explicit form with the kernel {problem.kernel}. Give alpha.")
-    given = Solution(problem, alpha=alpha, w=w, b=b)
+    parts = {"alpha": alpha, "w": w, "b": b}
+    parts = {name: _read(name, part) for name, part in parts.items() if part is not None}
+    given = Solution(problem, **parts)
     if given.is_exact and (certificate := verify(given)).verdict is Verdict.OPTIMAL:
         return Grade(True, (), certificate)
     key = AnswerKey(problem, decimals)
-    answer = key.answer(alpha=alpha, w=w, b=b)
+    answer = key.answer(**parts)
     correct = key.passes(**answer._parts)
     found = _mistakes(key, answer) if correct is False else []
     return Grade(correct, tuple(found), verify(answer, tol=TOL))

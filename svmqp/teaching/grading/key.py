@@ -1,6 +1,9 @@
-"""The answer key: not one answer, but the whole set of optima."""
+"""The answer key: not one answer, but the whole set of optima.
 
-import math
+A small gap says little about the digits of α, and a loss that no answer avoids hides any error in
+it. So numbers that are not exact are compared one by one with those of the nearest optimum.
+"""
+
 from functools import cached_property
 from typing import Any
 
@@ -13,20 +16,19 @@ from svmqp.errors import InputError
 from svmqp.problems.classification import Classification
 from svmqp.problems.solution import Solution
 from svmqp.studies.verify import solve_for_witness, verify
-from svmqp.teaching.textbook import as_typed
+from svmqp.teaching.textbook import as_typed, simplest_optimum
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.categories import Position
+from svmqp.verification.categories import Position, Support
 from svmqp.verification.certificate import Certificate
 
 TOL = 1e-6
-# A large loss that no answer can avoid hides any error in a relative gap. So no answer passes
-# whose values of f are further than this from the optimum's, in units of the margin.
-_FURTHEST_VALUE = 0.01
+_RIGHT, _CLOSE = 1e-5, 0.05  # Shares of each number.
+_FURTHEST_VALUE = 0.01  # For f, in units of the margin.
 _MOST_EXACT_ROWS = 100
 
 
 class AnswerKey:
-    """With `decimals`, an answer passes that is some optimum rounded to so many places."""
+    """With `decimals`, each number may be off by half a unit in that place, and no more."""
 
     def __init__(self, problem: Classification, decimals: int | None) -> None:
         self.decimals = decimals
@@ -47,55 +49,66 @@ class AnswerKey:
     @cached_property
     def optimum(self) -> Certificate | None:
         """None if no optimum could be proven."""
-        is_small = self.problem.n_samples <= _MOST_EXACT_ROWS
+        is_small = self.problem.n_samples <= _MOST_EXACT_ROWS and self._is_typed
         for solver in ["exact"] * is_small + ["auto"]:
             if outcome := solve_for_witness(self.problem, solver, 1e-12, None):
                 certificate = verify(outcome.assessment.solution, tol=1e-9)
                 if certificate.verdict is Verdict.OPTIMAL:
-                    return certificate
+                    return simplest_optimum(certificate)
         return None
 
     def passes(self, **parts: Any) -> bool | None:
         """None if it cannot be told."""
-        answer = self.answer(**parts)
+        answer, optimum = self.answer(**parts), self.optimum
+        if optimum is not None and self.decimals is not None:
+            return self._is_near(optimum, answer, self._half_units(optimum, answer, self.decimals))
+        if optimum is not None and not answer.is_exact:
+            if self._is_near(optimum, answer, _shares(optimum, answer, _RIGHT)):
+                return True
+            # An optimum in floats may itself have few digits of α right, so then `verify` decides.
+            if optimum.solution.is_exact or not _has_the_values(optimum, answer):
+                return False
         verdict = verify(answer, tol=TOL).verdict
-        if verdict is Verdict.OPTIMAL and (answer.is_exact or self._has_the_values(answer)):
-            return True
-        if self.decimals is not None and self.optimum is not None:
-            return self.is_rounded(answer, self.decimals)
-        is_unknown = verdict is Verdict.UNDECIDED and self._has_the_values(answer)
-        return None if is_unknown else False
+        return None if verdict is Verdict.UNDECIDED else verdict is Verdict.OPTIMAL
 
-    def _has_the_values(self, answer: Solution) -> bool:
-        if self.optimum is None:
-            return True
-        counted = self.problem.counted
-        mine, best = (
-            to_floats(solution._normal.scores.high)[counted]
-            for solution in (answer, self.optimum.solution)
-        )
-        # f = scores + b may differ from the optimum's scores by any optimal b.
-        shifts = mine - best + to_float(answer.b)
-        low, high = map(to_float, self.optimum.b_interval)
-        is_inside = low - _FURTHEST_VALUE <= shifts.mean() <= high + _FURTHEST_VALUE
-        return bool(np.ptp(shifts) <= _FURTHEST_VALUE and (is_inside or "b" not in answer.given))
+    def may_be_rounded(self, **parts: Any) -> bool:
+        answer, optimum = self.answer(**parts), self.optimum
+        if optimum is None or answer.is_exact:
+            return False
+        return self._is_near(optimum, answer, _shares(optimum, answer, _CLOSE))
 
-    def is_rounded(self, answer: Solution, decimals: int) -> bool:
-        """Whether each number given is within half a unit in the last place of one optimum."""
+    def accepts_b(self, b: Real) -> bool:
         if self.optimum is None:
             return False
         low, high = self.optimum.b_interval
-        nearest: dict[str, Any] = {"w": self.optimum.solution.w, "b": min(max(answer.b, low), high)}
-        if answer.has_dual:
-            nearest["alpha"] = self._nearest_alpha(self.optimum, to_floats(answer.alpha))
-        errors = (
-            to_floats(part) - to_floats(np.array(nearest[name], ndmin=1))
-            for name, part in answer._parts.items()
-        )
-        return all(np.abs(error).max() <= 0.5 * 10.0**-decimals * (1 + TOL) for error in errors)
+        room = 0.5 * 10.0**-self.decimals if self.decimals else _RIGHT * max(abs(b), 1)
+        return bool(low - room <= b <= high + room)
 
-    def _nearest_alpha(self, optimum: Certificate, alpha: Array) -> Array:
-        """The optimal α whose largest difference from this one is least.
+    @staticmethod
+    def _half_units(optimum: Certificate, answer: Solution, decimals: int) -> dict[str, Any]:
+        half = 0.5 * 10.0**-decimals * (1 + TOL)
+        for name in answer.given - {"b"} - ({"w"} if optimum.w_is_zero else set()):
+            if np.abs(getattr(optimum.solution, name)).max() <= half:
+                raise InputError(
+                    f"With decimals={decimals}, the optimal {name} rounds to 0. Ask for more."
+                )
+        return {name: np.full(len(part), half) for name, part in answer._parts.items()}
+
+    def _is_near(self, optimum: Certificate, answer: Solution, allowed: dict[str, Any]) -> bool:
+        given = {name: to_floats(part) for name, part in answer._parts.items()}
+        nearest: dict[str, Any] = {}
+        if "alpha" in given:
+            if _is_negative(optimum, answer):
+                return False
+            nearest["alpha"] = self._nearest_alpha(optimum, given["alpha"], allowed["alpha"])
+        if "w" in given:
+            nearest["w"] = to_floats(optimum.solution._normal.values)
+        if "b" in given:
+            nearest["b"] = np.clip(given["b"], *to_floats(np.array(optimum.b_interval)))
+        return all((np.abs(given[name] - nearest[name]) <= allowed[name]).all() for name in given)
+
+    def _nearest_alpha(self, optimum: Certificate, alpha: Array, allowed: Array) -> Array:
+        """The optimal α whose largest difference from this one, over what is allowed, is least.
 
         Only rows on the margin can change, by a d with Σdᵢyᵢ = 0 and Σdᵢyᵢφ(xᵢ) = 0. Those d are
         the null space of Q + yyᵀ on these rows.
@@ -107,23 +120,47 @@ class AnswerKey:
         gram, y = problem.centred_gram.square(rows), problem.y[rows]
         sizes, axes = np.linalg.eigh(np.outer(y, y) * (gram / (np.abs(gram).max() or 1) + 1))
         null = axes[:, sizes <= 1e-13 * sizes.max()]
-        # Minimise t over d = null @ z, with |best + d − α| ≤ t and best + d in its box.
-        scale, ones = best.max(), np.ones((len(rows), 1))
-        offset, room = (alpha - best)[rows], np.minimum(problem.costs - best, 1e9 * scale)[rows]
+        # Minimise t over d = null @ z, with |best + d − α| ≤ t·allowed and best + d in its box.
+        unit = allowed[rows].min()
+        widths, offset = allowed[rows, np.newaxis] / unit, (alpha - best)[rows]
+        room = np.minimum(problem.costs - best, 1e9 * best.max())[rows]
         found = linprog(
             np.append(np.zeros(null.shape[1]), 1),
-            np.block([[null, -ones], [-null, -ones], [-null, 0 * ones], [null, 0 * ones]]),
-            np.concatenate([offset, -offset, best[rows], room]) / scale,
+            np.block([[null, -widths], [-null, -widths], [-null, 0 * widths], [null, 0 * widths]]),
+            np.concatenate([offset, -offset, best[rows], room]) / unit,
             bounds=(None, None),
         )
         if found.success:
             moved = best.copy()
-            moved[rows] += scale * null @ found.x[:-1]
+            moved[rows] += unit * null @ found.x[:-1]
             if verify(Solution(problem, alpha=moved), tol=TOL).verdict is Verdict.OPTIMAL:
                 return moved
         return best
 
 
-def ratio(top: Real, bottom: Real) -> Real | None:
-    """A positive factor, or None where there is none."""
-    return top / bottom if bottom and 0 < top / bottom < math.inf else None
+def least_alpha(optimum: Certificate) -> float:
+    """The scale on which a multiplier counts as 0."""
+    return to_float(optimum.solution.alpha[optimum.support != Support.NONE].min())
+
+
+def _is_negative(optimum: Certificate, answer: Solution) -> bool:
+    return bool(answer.has_dual and answer.alpha.min() < -_RIGHT * least_alpha(optimum))
+
+
+def _shares(optimum: Certificate, answer: Solution, share: float) -> dict[str, Any]:
+    """A share of each number, or for a small one, of what its kind is measured against."""
+    floors = {"alpha": least_alpha(optimum), "b": 1.0}
+    if "w" in answer.given:
+        length = to_float(np.abs(optimum.solution._normal.values).max())
+        floors["w"] = 1 / (abs(answer.problem.X).max() or 1) if optimum.w_is_zero else length
+    parts = answer._parts.items()
+    return {name: share * np.maximum(np.abs(to_floats(part)), floors[name]) for name, part in parts}
+
+
+def _has_the_values(optimum: Certificate, answer: Solution) -> bool:
+    """Whether f is the optimum's scores plus an optimal b, and no α is negative."""
+    mine, best = (one._normal.scores.high for one in (answer, optimum.solution))
+    shifts, (low, high) = (mine - best + answer.b)[answer.problem.counted], optimum.b_interval
+    is_inside = low - _FURTHEST_VALUE <= shifts.mean() <= high + _FURTHEST_VALUE
+    is_level = np.ptp(shifts) <= _FURTHEST_VALUE and (is_inside or "b" not in answer.given)
+    return bool(is_level and not _is_negative(optimum, answer))

@@ -15,7 +15,7 @@ from svmqp.arithmetic.inputs import to_floats
 from svmqp.arithmetic.types import Array, Real
 from svmqp.problems.solution import Solution
 from svmqp.tables import number
-from svmqp.teaching.grading.key import TOL, AnswerKey, ratio
+from svmqp.teaching.grading.key import TOL, AnswerKey, least_alpha
 
 _ROWS_NAMED = 4
 
@@ -62,9 +62,15 @@ def _at_rows(kind: MistakeKind, at_fault: Array, words: str, **values: Array) ->
     yield Mistake(kind, f"{words}: {'; '.join(shown)}{more}.", tuple(rows))
 
 
-def _infeasibilities(answer: Solution) -> Iterator[Mistake]:
+def _ratio(top: Real, bottom: Real) -> Real | None:
+    """A positive factor other than 1, or None."""
+    factor = top / bottom if bottom else 0
+    return factor if 0 < factor < math.inf and abs(factor - 1) > TOL else None
+
+
+def _infeasibilities(answer: Solution, scale: float) -> Iterator[Mistake]:
     alpha, (y, costs, _) = answer.alpha, answer.problem.terms(answer.is_exact)
-    noise = 0 if answer.is_exact else TOL * np.abs(alpha).max()
+    noise = 0 if answer.is_exact else TOL * scale + 1e-14 * np.abs(alpha).sum()
     words = "alpha is infeasible, since"
     yield from _at_rows(
         MistakeKind.NEGATIVE_ALPHA, alpha < -noise, f"{words} none may be negative", alpha=alpha
@@ -87,7 +93,8 @@ def _slackness(answer: Solution) -> Iterator[Mistake]:
     noise = 0 if answer.is_exact else TOL
     is_used, has_room = alpha > noise * alpha.max(), alpha < costs * (1 - noise)
     is_short = (m < 1 - noise) & has_room
-    given = f"(with b = {_short(answer.b)}, the best for this alpha)"
+    whose = ", the best for this alpha" * ("b" not in answer.given)
+    given = f"(with b = {_short(answer.b)}{whose})"
     needs = "lie on the margin" + " or have alpha = C" * (not answer.problem.is_hard_margin)
     for kind, at_fault, words in (
         (
@@ -111,16 +118,17 @@ def _slip_in_alpha(key: AnswerKey, answer: Solution) -> Mistake | None:
         message = "These are the products alpha y, or their negatives. No alpha is negative."
         return Mistake(MistakeKind.SIGNED_ALPHA, message, tuple(np.flatnonzero(alpha < 0).tolist()))
     # Σα = optimum + ½‖w‖² is the same at every optimum.
-    factor = key.optimum and ratio(alpha.sum(), key.optimum.solution.alpha.sum())
-    if factor and abs(factor - 1) > TOL and key.passes(alpha=alpha / factor):
+    factor = key.optimum and _ratio(alpha.sum(), key.optimum.solution.alpha.sum())
+    if factor and key.passes(alpha=alpha / factor):
         hint = " Check the 1/2 in the objective." * (factor in (0.5, 2))
         return Mistake(MistakeKind.SCALED, f"alpha is {_short(factor)} times an optimal one.{hint}")
     return None
 
 
 def mistakes_in_alpha(key: AnswerKey, answer: Solution) -> list[Mistake]:
-    """`answer` holds α alone."""
-    slip, infeasibilities = _slip_in_alpha(key, answer), list(_infeasibilities(answer))
+    """`answer` holds α, and perhaps b."""
+    scale = np.abs(answer.alpha).max() if key.optimum is None else least_alpha(key.optimum)
+    slip, infeasibilities = _slip_in_alpha(key, answer), list(_infeasibilities(answer, scale))
     if slip and slip.kind is MistakeKind.SIGNED_ALPHA:
         return [slip]
     if slip or infeasibilities:
@@ -129,24 +137,26 @@ def mistakes_in_alpha(key: AnswerKey, answer: Solution) -> list[Mistake]:
     return list(_slackness(answer)) or [Mistake(MistakeKind.NOT_OPTIMAL, message)]
 
 
-def wrong_intercept(key: AnswerKey, b: Real, **normal: Array) -> Mistake:
-    """`normal` is w or α, and has passed."""
-    if key.passes(**normal, b=-b):
+def wrong_intercept(key: AnswerKey, b: Real) -> Mistake:
+    """For an answer whose w or α is right."""
+    if key.accepts_b(-b):
         message = "b has the wrong sign. The model is f(x) = w.x + b, with a plus."
         return Mistake(MistakeKind.SIGN_OF_B, message)
-    message = (
-        f"w is right, but b = {_short(b)} is not. A support vector gives b = y - w.x only if it is "
-        "free. If none is, b must keep m >= 1 where alpha = 0, and m <= 1 where alpha = C."
-    )
-    return Mistake(MistakeKind.WRONG_B, message)
+    rule = "A support vector gives b = y - w.x"
+    if not key.problem.is_hard_margin:
+        rule += (
+            " only if it is free. If none is, b must keep m >= 1 where alpha = 0, and m <= 1 where "
+            "alpha = C"
+        )
+    return Mistake(MistakeKind.WRONG_B, f"w is right, but b = {_short(b)} is not. {rule}.")
 
 
 def _slip_in_hyperplane(key: AnswerKey, w: Array, b: Real | None) -> Mistake | None:
     def passes(factor: Real) -> bool | None:
         return key.passes(w=w / factor, b=None if b is None else b / factor)
 
-    if b is not None and key.passes(w=w):
-        return wrong_intercept(key, b, w=w)
+    if b is not None and (key.passes(w=w) or key.may_be_rounded(w=w)):
+        return wrong_intercept(key, b)
     if passes(-1):
         positive = key.problem.classes.tolist()[1]
         message = (
@@ -154,11 +164,9 @@ def _slip_in_hyperplane(key: AnswerKey, w: Array, b: Real | None) -> Mistake | N
         )
         return Mistake(MistakeKind.CLASSES_SWAPPED, message)
     best = key.optimum.solution.w if key.optimum else None
-    if best is not None and (factor := ratio(w @ best, best @ best)) and passes(factor):
-        message = (
-            f"The boundary is right, but (w, b) is {_short(factor)} times the optimum. Scale it so "
-            "that the free support vectors have m = 1."
-        )
+    if best is not None and (factor := _ratio(w @ best, best @ best)) and passes(factor):
+        right, part = ("direction", "w") if b is None else ("boundary", "(w, b)")
+        message = f"The {right} is right, but {part} is {_short(factor)} times the optimum."
         return Mistake(MistakeKind.SCALED, message)
     return None
 
@@ -181,9 +189,9 @@ def mistakes_in_hyperplane(key: AnswerKey, answer: Solution) -> list[Mistake]:
 
 
 def mismatch(answer: Solution) -> Iterator[Mistake]:
-    """`answer` holds α and w. Differences that rounding to three digits explains are let be."""
+    """`answer` holds α and w. Differences that rounding to two digits explains are let be."""
     w, v = to_floats(answer._normal.values), to_floats(answer._dual_normal.values)
-    if math.dist(w, v) > 0.01 * max(math.hypot(*w), math.hypot(*v)):
+    if math.dist(w, v) > 0.1 * max(math.hypot(*w), math.hypot(*v)):
         shown = ", ".join(map(_short, answer._dual_normal.values[:8])) + ", ..." * (len(v) > 8)
         message = f"w must be sum(alpha y x), which for this alpha is ({shown})."
         yield Mistake(MistakeKind.W_NOT_FROM_ALPHA, message)

@@ -68,19 +68,24 @@ class _Film(FuncAnimation):
     def __repr__(self) -> str:
         return 'An animation of SMO. Jupyter plays it, and save("smo.gif") writes it.'
 
+    def save(self, filename: Any, writer: Any = None, *args: Any, **options: Any) -> None:
+        """matplotlib would look for ffmpeg first, and complain, even for a GIF."""
+        is_gif = Path(filename).suffix.lower() == ".gif"
+        super().save(filename, writer or ("pillow" if is_gif else None), *args, **options)
+
     def _repr_html_(self) -> str:
         """A GIF, since Jupyter runs no script in a notebook that it has not been told to trust."""
         with tempfile.TemporaryDirectory() as folder:
-            self.save(file := Path(folder, "smo.gif"), writer="pillow", dpi=72)
+            self.save(file := Path(folder, "smo.gif"), dpi=72)
             data = base64.b64encode(file.read_bytes()).decode()
         return f'<img alt="SMO, step by step" src="data:image/gif;base64,{data}">'
 
 
 def _draw_plane(problem: Classification, step: SmoStep, ax: Axes) -> None:
     boundary(Solution(problem, alpha=to_floats(step.alpha), b=to_float(step.b)), ax=ax)
-    for name, row in zip("ij", step.pair, strict=True):
-        look: dict[str, Any] = {"xytext": (9, 9), "textcoords": "offset points", "weight": "bold"}
-        ax.annotate(f"{name} = {row}", dense(problem.X[[row]])[0], **look)
+    look: dict[str, Any] = {"textcoords": "offset points", "bbox": {"fc": "white", "pad": 1.5}}
+    for name, row, rise in zip("ij", step.pair, (7, -14), strict=True):
+        ax.annotate(f"{name} = {row}", dense(problem.X[[row]])[0], (10, rise), zorder=5, **look)
     ax.set_title("the boundary")
 
 

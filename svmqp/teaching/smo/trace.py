@@ -140,6 +140,9 @@ class SmoSteps(Printable):
         )
         if last.gap == 0:
             summary = f"Optimal after {count:,} step{'s' * (count != 1)}: {number(last.dual)}."
+        if count:
+            best = _cell(self.solution.b)
+            summary += f" The gap is relative, and takes the best b for this alpha, {best}."
         return [*[Table(rows, [*_HEADINGS, "gap"])] * bool(rows), summary]
 
 
