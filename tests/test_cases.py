@@ -57,7 +57,10 @@ def test_every_route_is_right_or_says_that_it_is_not(name, refine):
     for kind, solver in routes(problem):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            solution = svmqp.solve(kind(problem), solver=solver, refine=refine, tol=1e-6)
+            # Without the finish, a first-order method can crawl for a minute on the tiny margins.
+            seconds = None if refine or "cvxpy" in solver else 1
+            options = {"solver": solver, "refine": refine, "tol": 1e-6, "time_limit": seconds}
+            solution = svmqp.solve(kind(problem), **options)
         assert [w.category for w in caught] == [svmqp.ConvergenceWarning] * (
             solution.status != "optimal"
         )

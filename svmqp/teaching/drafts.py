@@ -14,9 +14,9 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple, TypeVar
 
-import numpy as np
+from flint import fmpq_mat
 
-from svmqp.arithmetic.rational import echelon, to_fractions
+from svmqp.arithmetic.rational import to_fractions
 from svmqp.verification.categories import Position, Support
 
 Kind = tuple[Position, Support]
@@ -73,10 +73,18 @@ def _pick(source: random.Random, options: Sequence[T]) -> T:
 
 def _free_alpha(free: list[Point], bound: list[Point], w: list[Fraction], C: Fraction) -> list:
     """The only α for the free points, or an empty list."""
-    signed = np.array([(y * x1, y * x2, y) for x1, x2, y in free + bound], dtype=object).T
-    target = np.array([*w, 0], dtype=object) - C * signed[:, len(free) :].sum(axis=1)
-    reduced, pivots = echelon(np.column_stack([signed[:, : len(free)], target]))
-    return list(to_fractions(reduced[:, -1])) if pivots == list(range(len(free))) else []
+    # In whole numbers, and straight to FLINT: a rare mix of kinds takes many thousand tries.
+    scale, count = math.lcm(C.denominator, *(entry.denominator for entry in w)), len(free)
+    *normal, cost = (entry.numerator * scale // entry.denominator for entry in (*w, C))
+    equations = zip(*((y * x1, y * x2, y) for x1, x2, y in free + bound), strict=True)
+    rows = [
+        [*row[:count], target - cost * sum(row[count:])]
+        for row, target in zip(equations, [*normal, 0], strict=True)
+    ]
+    reduced, rank = fmpq_mat(rows).rref()
+    if rank != count or reduced[count - 1, count - 1] != 1:
+        return []
+    return list(to_fractions(reduced[row, count] / scale for row in range(count)))
 
 
 def drafts(
