@@ -7,6 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from numbers import Integral
+from numbers import Real as RealNumber
 from typing import Any
 
 import numpy as np
@@ -69,12 +70,25 @@ def positive(value: Any, name: str) -> float:
     return result
 
 
+def whole_number(value: Any, name: str, least: int, most: int) -> int:
+    if not (isinstance(value, RealNumber) and least <= float(value) <= most and value % 1 == 0):
+        raise InputError(
+            f"{name} must be a whole number from {least} to {most}, but it is {value!r}."
+        )
+    return int(float(value))
+
+
 @dataclass(frozen=True, eq=False)
 class Numbers:
     """Checked numbers as float64, with their exact values where those were given."""
 
     values: Matrix
     given: Array | None = None
+
+    @property
+    def as_given(self) -> Matrix:
+        """Fractions where those were given, and otherwise the floats."""
+        return self.values if self.given is None else self.given
 
     def exact(self, rows: Array | slice = slice(None)) -> Array:
         """The exact values of some rows, as Fractions."""

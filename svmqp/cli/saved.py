@@ -54,8 +54,7 @@ def _row_keys(X: Matrix, y: Array) -> list[Any]:
 
 def _in_saved_order(data: Dataset, problem: Any) -> Dataset:
     """Each α belongs to a row, so the same rows in another order would refute a right answer."""
-    y = problem.classes[problem.y.clip(0).astype(int)] if hasattr(problem, "classes") else problem.y
-    saved, given = _row_keys(problem.X, y), _row_keys(data.X, data.y)
+    saved, given = _row_keys(problem.X, problem._given_y), _row_keys(data.X, data.y)
     if saved == given:
         return data
     if new := (Counter(given) - Counter(saved)).total():

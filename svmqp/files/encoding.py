@@ -41,7 +41,7 @@ def decode_number(value: Any) -> Any:
 
 
 def encode_numbers(numbers: Numbers) -> Any:
-    values: Any = numbers.values if numbers.given is None else numbers.given
+    values: Any = numbers.as_given
     if not sparse.issparse(values):
         return plain(values) if values.dtype == object else values
     parts = {"values": values.data, "columns": values.indices, "starts": values.indptr}

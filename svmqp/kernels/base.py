@@ -28,14 +28,6 @@ def parameter(value: Any, name: str, *, may_be_zero: bool = False) -> Real:
     return rounded if rounded == exact else exact
 
 
-def whole_number(value: Any, name: str, least: int, most: int) -> int:
-    if not (isinstance(value, RealNumber) and least <= float(value) <= most and value % 1 == 0):
-        raise InputError(
-            f"{name} must be a whole number from {least} to {most}, but it is {value!r}."
-        )
-    return int(float(value))
-
-
 def _checked_objects(X: Any, name: str) -> Any:
     """A table of numbers as such, and anything else as a tuple."""
     if sparse.issparse(X):

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.inputs import checked_points, dense, scalar, to_float
+from svmqp.arithmetic.inputs import checked_points, dense, scalar, to_float, whole_number
 from svmqp.arithmetic.types import Array, Matrix, Real
 from svmqp.errors import InputError, TooLargeError
-from svmqp.kernels.base import Kernel, parameter, whole_number
+from svmqp.kernels.base import Kernel, parameter
 from svmqp.tables import latex
 
 _HIGHEST_DEGREE = 100

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from svmqp.arithmetic.inputs import whole_number
 from svmqp.arithmetic.types import Array
 from svmqp.errors import InputError
-from svmqp.kernels.base import Kernel, whole_number
+from svmqp.kernels.base import Kernel
 
 
 def _items(points: Any) -> Iterable[Any]:

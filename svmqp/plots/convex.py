@@ -44,7 +44,7 @@ def _corners(points: Array) -> Array:
 
 def _hard_margin(problem: Binary) -> Classification:
     """The same points, with any digits that floats would lose."""
-    X = problem.X if problem.data.given is None else problem.data.exact()
+    X = problem.data.as_given
     return Classification(X, problem.y, C=math.inf, sample_weight=1.0 * (problem.weights > 0))
 
 

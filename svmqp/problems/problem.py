@@ -209,6 +209,12 @@ class Problem(Frozen):
         return self.intercept_scaling**2 if self.intercept is Intercept.PENALISED else 0.0
 
     @property
+    def _given_y(self) -> Array:
+        """Each row's label, or for regression its target."""
+        classes = getattr(self, "classes", None)
+        return self.y if classes is None else classes[self.y.clip(0).astype(int)]
+
+    @property
     def _signs(self) -> Array:
         """Each piece's margin is this times f(x). Not for several outputs."""
         return self.y

@@ -98,7 +98,7 @@ def compare_losses(
             raise InputError(f"X_test has {count} rows but y_test has {len(y_test)} labels.")
         if not set(y_test.tolist()) & set(problem.classes.tolist()):
             raise InputError(f"y_test has none of the labels {problem.classes.tolist()}.")
-    labels = problem.classes[problem.y.clip(0).astype(int)]
+    labels = problem._given_y
     names = [*MULTICLASS_LOSSES, *_REDUCTIONS] if isinstance(problem, Multiclass) else LOSSES
     variants = {name: None if name in _REDUCTIONS else problem.with_loss(name) for name in names}
     rows = []

@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from svmqp.arithmetic.inputs import whole_number
 from svmqp.errors import InputError
-from svmqp.kernels.base import whole_number
 from svmqp.problems.classification import Classification
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
@@ -45,7 +45,7 @@ class Exercise(Handout):
         return grade(self.problem, alpha=alpha, w=w, b=b, decimals=decimals)
 
     def worked_solution(self) -> WorkedSolution:
-        return WorkedSolution(self.problem, self.solution)
+        return WorkedSolution(self.problem, verify(self.solution))
 
     def to_dict(self) -> dict[str, Any]:
         """The task, without its answer. C is None for the hard margin."""

@@ -23,14 +23,14 @@ _TYPED_DIGITS, _LARGEST_TYPED_DENOMINATOR = 8, 1000
 _MOST_TYPED_ENTRIES = 5000
 
 
-def checked_standard(problem: Any, tool: str, most_rows: int | None = None) -> Classification:
+def checked_standard(problem: Any, tool: str, most_rows: int) -> Classification:
     if not isinstance(problem, Classification):
         raise InputError(f"{tool} needs a Classification, not {type(problem).__name__}.")
     if not problem.is_standard:
         raise InputError(
             f"{tool} needs the hinge loss and a free intercept. solve and verify take the others."
         )
-    if most_rows is not None and problem.n_samples > most_rows:
+    if problem.n_samples > most_rows:
         raise TooLargeError(
             f"{tool} takes at most {most_rows:,} rows, and the problem has {problem.n_samples:,}. "
             "solve and verify take more."
@@ -75,7 +75,7 @@ def as_typed(problem: Classification) -> Classification:
         kernel = dataclasses.replace(kernel, gamma=_typed(kernel.gamma), coef0=_typed(kernel.coef0))
     other = Classification(
         typed(problem.data.exact()),
-        problem.classes[(problem.y > 0).astype(int)],
+        problem._given_y,
         C=problem.C if problem.is_hard_margin else _typed(problem._exact_C),
         kernel=kernel,
         sample_weight=weights,

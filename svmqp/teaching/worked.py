@@ -52,8 +52,8 @@ class WorkedSolution(Handout):
     solution: Solution
     certificate: Certificate
 
-    def __init__(self, problem: Classification, solution: Solution) -> None:
-        self.solution, self.certificate = solution, verify(solution)
+    def __init__(self, problem: Classification, certificate: Certificate) -> None:
+        self.solution, self.certificate = certificate.solution, certificate
         self._problem, self._y = problem, problem.terms(exact=True).y
         self._Q = exact_gram(problem) * np.outer(self._y, self._y)
         self._with = {kind: np.flatnonzero(self.certificate.support == kind) for kind in Support}
@@ -239,6 +239,4 @@ def worked_solution(problem: Classification) -> WorkedSolution:
     if not problem.weights.all():
         raise InputError("worked_solution takes no row with a weight of 0. Leave such rows out.")
     problem = as_typed(problem)
-    return WorkedSolution(
-        problem, simplest_optimum(verify(solve(problem, solver="exact"))).solution
-    )
+    return WorkedSolution(problem, simplest_optimum(verify(solve(problem, solver="exact"))))

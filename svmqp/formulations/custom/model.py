@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import cvxpy as cp
-import numpy as np
-from scipy import sparse
 
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
@@ -18,14 +16,13 @@ from svmqp.formulations.custom.entries import (
 )
 from svmqp.formulations.custom.expressions import described
 from svmqp.formulations.custom.features import Features, features_of
-from svmqp.formulations.custom.snapshot import Snapshot, unused_name
+from svmqp.formulations.custom.snapshot import Snapshot, as_qp, unused_name
 from svmqp.formulations.custom.stand_in import StandIn, kernel_parts
 from svmqp.formulations.dual import Dual
 from svmqp.formulations.qp import QP
 from svmqp.formulations.soft_margin import SoftMargin
 from svmqp.problems.problem import Problem
 from svmqp.tables import Printable, Table
-from svmqp.verification.conic.cones import Kind
 
 if TYPE_CHECKING:
     from svmqp.formulations.custom.derivation import Derivation
@@ -195,10 +192,7 @@ class Custom(Printable):
         """The matrices, with further blocks for kinks. A maximised objective is negated."""
         snapshot = self._snapshot()
         snapshot.require_quadratic("to_qp")
-        conic = snapshot.conic
-        lower = np.where(conic.rows_of(Kind.ZERO), conic.b, -np.inf)
-        P, A = sparse.csc_matrix(conic.P), sparse.csc_matrix(conic.A)
-        return QP(P, conic.q, A, lower, conic.b, snapshot.columns, snapshot.rows)
+        return as_qp(snapshot.conic, snapshot.columns, snapshot.rows)
 
     def dual(self) -> "Custom":
         """The Lagrange dual of a quadratic or linear program, as a model of its own.

@@ -21,6 +21,8 @@ from svmqp.formulations.custom.expressions import (
 from svmqp.formulations.custom.features import Features
 from svmqp.formulations.custom.pieces import Piece, constraint_piece, term_piece
 from svmqp.formulations.custom.stand_in import StandIn
+from svmqp.formulations.qp import QP
+from svmqp.verification.conic.cones import Kind
 from svmqp.verification.conic.doubt import Doubt
 from svmqp.verification.conic.judgement import Point
 from svmqp.verification.conic.program import Conic
@@ -30,6 +32,13 @@ def unused_name(name: str, taken: Any) -> str:
     while name in taken:
         name += "'"
     return name
+
+
+def as_qp(conic: Conic, columns: Mapping[str, slice], rows: Mapping[str, slice]) -> QP:
+    """A program whose cones are all flat, in OSQP's form."""
+    lower = np.where(conic.rows_of(Kind.ZERO), conic.b, -np.inf)
+    P, A = sparse.csc_matrix(conic.P), sparse.csc_matrix(conic.A)
+    return QP(P, conic.q, A, lower, conic.b, columns, rows)
 
 
 class Named(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.arithmetic.types import Array
-from svmqp.formulations.qp import QP
+from svmqp.formulations.custom.snapshot import as_qp
 from svmqp.solvers.sessions import OSQP_HAS_ITERATE, OSQP_INTERRUPTED, OSQPSession
 from svmqp.verification.conic.cones import Cones, Kind, order_of
 from svmqp.verification.conic.program import Conic
@@ -28,8 +28,7 @@ def _reply(words: str, iterations: int, has_answer: bool, x: Any, z: Any) -> Rep
 
 
 def by_osqp(conic: Conic, accuracy: float, iterations: int, seconds: float) -> Reply:
-    lower = np.where(conic.rows_of(Kind.ZERO), conic.b, -np.inf)
-    qp = QP(sparse.csc_matrix(conic.P), conic.q, sparse.csc_matrix(conic.A), lower, conic.b, {}, {})
+    qp = as_qp(conic, {}, {})
     limits = {"max_iter": iterations, "time_limit": min(max(seconds, 1e-3), 1e10)}
     reply = OSQPSession(qp, None)({"eps_abs": accuracy, "eps_rel": accuracy, **limits})
     if reply.code == OSQP_INTERRUPTED:  # OSQP catches Ctrl-C itself.

@@ -175,9 +175,7 @@ def verify_custom(
         if solution.multipliers and solution._witness is None:
             prices = judge_multipliers(snapshot, solution.multipliers, judgement, clock)
         z = np.where(prices.is_given, prices.z, witness.z)
-        solution = replace(
-            solution, multipliers=snapshot.multipliers_of(z), _witness=solution._witness
-        )
+        solution = replace(solution, multipliers=snapshot.multipliers_of(z))
         reports, kkt = _reports(snapshot, judgement, z), _kkt(snapshot, judgement, prices)
         expansion_error = _expansion_error(solution)
         reason = _reason(snapshot, judgement, prices, reports)

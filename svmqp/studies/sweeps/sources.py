@@ -16,7 +16,6 @@ from svmqp.files.reading import Reading, standardization
 from svmqp.kernels.base import Kernel, Precomputed
 from svmqp.problems.classification import Binary, NuClassification
 from svmqp.problems.labels import checked_classes, checked_sample_weight
-from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Problem
 from svmqp.problems.regression import Regression
 
@@ -43,9 +42,7 @@ class Rows(NamedTuple):
 
 def _as_given(numbers: Numbers | None) -> Any:
     """Fractions stay fractions, for the exact solver."""
-    if numbers is None:
-        return None
-    return numbers.values if numbers.given is None else numbers.given
+    return None if numbers is None else numbers.as_given
 
 
 def _from_problem(problem: Problem) -> Source:
@@ -53,18 +50,16 @@ def _from_problem(problem: Problem) -> Source:
     settings = {name: getattr(problem, name) for name in ["kernel", *names]}
     if not isinstance(problem, NuClassification):
         settings |= {"C": problem._exact_C, "intercept": problem.intercept.value}
-    y, weights = problem.y, problem.weights
+    weights = problem.weights
     if isinstance(problem, Binary):
-        y, weights = problem.classes[(y > 0).astype(int)], _as_given(problem._sample_weight)
+        weights = _as_given(problem._sample_weight)
         if any(weight != 1 for weight in problem._class_weight):
             labels = problem.classes.tolist()
             settings["class_weight"] = dict(zip(labels, problem._class_weight, strict=True))
-    elif isinstance(problem, Multiclass):
-        y = problem.classes[y]
     elif isinstance(problem, Regression):
         settings["epsilon"] = problem.epsilon
     X = _as_given(problem.data) if problem.kernel.is_tiled else problem.X
-    return Source(X, y, weights, type(problem), settings)
+    return Source(X, problem._given_y, weights, type(problem), settings)
 
 
 def _source(item: Any) -> Source:

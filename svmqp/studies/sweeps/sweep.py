@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from joblib import cpu_count
 from tqdm import tqdm
 
+from svmqp.arithmetic.inputs import whole_number
 from svmqp.errors import InputError
 from svmqp.files.text import Source
-from svmqp.kernels.base import whole_number
 from svmqp.solvers.routes import checked_time_limit, checked_tolerance
 from svmqp.studies.sweeps.cells import Axes, Cell, Options, chains_of, plan
 from svmqp.studies.sweeps.columns import Failure, table_of

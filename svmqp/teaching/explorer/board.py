@@ -59,7 +59,7 @@ class Board:
         X, kernel = dense(problem.X), problem.kernel
         window = Window.around(X)
         # Fractions stay as they were given, since rounding them could make the classes separable.
-        given = X if problem.data.given is None else problem.data.exact()
+        given = dense(problem.data.as_given)
         return cls(
             points=tuple(map(tuple, given.tolist())),
             sides=tuple((problem.y > 0).astype(int).tolist()),

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from svmqp.arithmetic.inputs import whole_number
 from svmqp.errors import InputError
-from svmqp.kernels.base import whole_number
 from svmqp.problems.classification import Classification
 from svmqp.problems.solution import Solution
 from svmqp.studies.verify import verify
