@@ -13,7 +13,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from svmqp.auditing.audit import audit
+    from svmqp.auditing.report import Audit
     from svmqp.errors import ConvergenceWarning, InputError, NotSeparableError
+    from svmqp.estimators.export import export_libsvm
+    from svmqp.estimators.svm import SVC, SVR
     from svmqp.files.dataset import Dataset
     from svmqp.files.loading import load_data, load_train_test
     from svmqp.files.saved import load_solution, save_solution
@@ -23,10 +27,6 @@ if TYPE_CHECKING:
     from svmqp.formulations.loss_form import HingeLoss, LossForm
     from svmqp.formulations.qp import QP
     from svmqp.formulations.soft_margin import SoftMargin
-    from svmqp.interop.auditing.audit import audit
-    from svmqp.interop.auditing.report import Audit
-    from svmqp.interop.estimators import SVC, SVR
-    from svmqp.interop.export import export_libsvm
     from svmqp.kernels.base import Precomputed
     from svmqp.kernels.functions import RBF, Laplacian, Linear, Polynomial, Sigmoid
     from svmqp.kernels.mercer import check_mercer, repair_kernel
@@ -66,10 +66,10 @@ _HOMES = {
     "formulations.loss_form": ("HingeLoss", "LossForm"),
     "formulations.qp": ("QP",),
     "formulations.soft_margin": ("SoftMargin",),
-    "interop.auditing.audit": ("audit",),
-    "interop.auditing.report": ("Audit",),
-    "interop.estimators": ("SVC", "SVR"),
-    "interop.export": ("export_libsvm",),
+    "auditing.audit": ("audit",),
+    "auditing.report": ("Audit",),
+    "estimators.svm": ("SVC", "SVR"),
+    "estimators.export": ("export_libsvm",),
     "kernels.base": ("Precomputed",),
     "kernels.functions": ("RBF", "Laplacian", "Linear", "Polynomial", "Sigmoid"),
     "kernels.mercer": ("check_mercer", "repair_kernel"),

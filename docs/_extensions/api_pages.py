@@ -16,7 +16,7 @@ from typing import Any
 from sphinx.application import Sphinx
 
 import svmqp
-from svmqp.tables import Printable
+from svmqp._display.tables import Printable
 
 # The names in svmqp.__all__ are grouped by the folder that defines them.
 TITLES = {
@@ -26,7 +26,8 @@ TITLES = {
     "solvers": "Solving",
     "verification": "Certificates",
     "studies": "Verifying, comparing, paths and sweeps",
-    "interop": "Other tools",
+    "auditing": "Audits",
+    "estimators": "Estimators and export",
     "files": "Files",
     "errors": "Errors",
 }

@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 
+from svmqp.auditing.audit import audit
+from svmqp.auditing.models.files import read_model
+from svmqp.auditing.models.model import KERNEL_SETTINGS, Model, kernel_like
 from svmqp.cli.data import class_weight_from, data_from
 from svmqp.cli.output import report
 from svmqp.cli.pages import Page
 from svmqp.errors import InputError
-from svmqp.interop.auditing.audit import audit
-from svmqp.interop.models.files import read_model
-from svmqp.interop.models.model import KERNEL_SETTINGS, Model, kernel_like
 from svmqp.kernels.base import Kernel
 
 

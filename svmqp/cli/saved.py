@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.inputs import to_floats
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._display.tables import plain
+from svmqp._numerics.inputs import to_floats
+from svmqp._numerics.types import Array, Matrix
 from svmqp.cli import output
 from svmqp.cli.data import as_gram, dialect_from
 from svmqp.cli.pages import Page, save_plot
 from svmqp.errors import InputError
+from svmqp.estimators.export import export_libsvm
 from svmqp.files.dataset import Dataset, spelled_like
 from svmqp.files.loading import load_like
 from svmqp.files.reading import padded
 from svmqp.files.saved import Saved
 from svmqp.files.text import about
-from svmqp.interop.export import export_libsvm
 from svmqp.kernels.base import Precomputed
 from svmqp.problems.labels import listed
 from svmqp.problems.solution import Solution
 from svmqp.studies.verify import verify
-from svmqp.tables import plain
 
 
 def _data_for(saved: Saved, options: Namespace) -> Dataset:

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.files.cells import MISSING, NUMERIC, Line, usual_width
 from svmqp.files.dataset import labels_from_text

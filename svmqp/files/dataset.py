@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError
 from svmqp.files.reading import Reading, standardization
 from svmqp.problems.labels import listed

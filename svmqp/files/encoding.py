@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.inputs import Numbers
+from svmqp._display.tables import plain
+from svmqp._numerics.inputs import Numbers
 from svmqp.errors import InputError
 from svmqp.files.libsvm import HIGHEST_INDEX
 from svmqp.kernels.base import Combination, Constant, Kernel, Precomputed, Product, Sum
 from svmqp.kernels.functions import RBF, Laplacian, Linear, Polynomial, Sigmoid
 from svmqp.kernels.objects import Spectrum, WeisfeilerLehman
-from svmqp.tables import plain
 
 _KERNELS: dict[str, Any] = {
     kind.__name__.lower(): kind

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.inputs import dense
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.inputs import dense
+from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset, labels_from_text
 from svmqp.files.reading import Reading

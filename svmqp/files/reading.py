@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.inputs import column_sizes, dense
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.inputs import column_sizes, dense
+from svmqp._numerics.types import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

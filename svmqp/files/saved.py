@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import Numbers, checked_vector
+from svmqp._display.tables import plain
+from svmqp._numerics.inputs import Numbers, checked_vector
 from svmqp.errors import InputError
 from svmqp.files import encoding
 from svmqp.files.reading import Reading
@@ -19,7 +20,6 @@ from svmqp.problems.problem import Problem
 from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
-from svmqp.tables import plain
 from svmqp.verification.assessment import Verdict, assess
 
 FORMAT, VERSION = "svmqp-solution", 1

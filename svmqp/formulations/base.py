@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import checked_vector
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import checked_vector
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError, TooLargeError
 from svmqp.formulations.layout import Layout
 from svmqp.formulations.notation import Notation

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 from svmqp.formulations.base import Formulation, Parts, solved_value
 from svmqp.formulations.notation import Notation
 from svmqp.formulations.qp import QP, named_slices

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Problem
 

@@ -1,10 +1,10 @@
 """The parts of a problem in LaTeX, from which each formulation builds its lines."""
 
+from svmqp._display.tables import latex
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Intercept, Problem
 from svmqp.problems.regression import Regression
-from svmqp.tables import latex
 
 SUM = r"\sum_{i=1}^{n}"
 _HALF = r"\tfrac{1}{2}"

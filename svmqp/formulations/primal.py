@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 from svmqp.formulations.base import Formulation, Parts, solved_value
 from svmqp.formulations.qp import QP, named_slices
 from svmqp.problems.classification import NuClassification

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from svmqp.arithmetic.types import Array, Matrix
-from svmqp.tables import Printable, Table, plain
+from svmqp._display.tables import Printable, Table, plain
+from svmqp._numerics.types import Array, Matrix
 
 
 def named_slices(**lengths: int) -> dict[str, slice]:

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.inputs import checked_points, scalar, to_float
-from svmqp.arithmetic.types import Array, Real
+from svmqp._display.tables import latex, number, plain
+from svmqp._numerics.inputs import checked_points, scalar, to_float
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError, TooLargeError
-from svmqp.tables import latex, number, plain
 
 MOST_STORED_ROWS = 10_000
 

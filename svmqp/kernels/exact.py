@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic import rational
-from svmqp.arithmetic.inputs import Numbers
-from svmqp.arithmetic.types import Array
+from svmqp._numerics import rational
+from svmqp._numerics.inputs import Numbers
+from svmqp._numerics.types import Array
 from svmqp.kernels.base import Kernel, Precomputed
 from svmqp.kernels.functions import Polynomial
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.compensated import Sums, split_sum
-from svmqp.arithmetic.interval import TINY, UNIT
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.compensated import Sums, split_sum
+from svmqp._numerics.interval import TINY, UNIT
+from svmqp._numerics.types import Array, Matrix
 from svmqp.kernels import tiles
 from svmqp.kernels.base import Combination, Constant, Kernel, Precomputed, Sum
 from svmqp.kernels.functions import RBF, Laplacian, Polynomial, distances

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.inputs import checked_points, dense, scalar, to_float, whole_number
-from svmqp.arithmetic.types import Array, Matrix, Real
+from svmqp._display.tables import latex
+from svmqp._numerics.inputs import checked_points, dense, scalar, to_float, whole_number
+from svmqp._numerics.types import Array, Matrix, Real
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.base import Kernel, parameter
-from svmqp.tables import latex
 
 _HIGHEST_DEGREE = 100
 _MOST_MONOMIALS, _MOST_MAPPED_ENTRIES = 200_000, 50_000_000

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.compensated import Sums, dot2_error, read_only, split_sum
-from svmqp.arithmetic.inputs import dense
-from svmqp.arithmetic.interval import TINY, UNIT
-from svmqp.arithmetic.lanes import WIDTH, padding
-from svmqp.arithmetic.threads import for_slices
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.compensated import Sums, dot2_error, read_only, split_sum
+from svmqp._numerics.inputs import dense
+from svmqp._numerics.interval import TINY, UNIT
+from svmqp._numerics.lanes import WIDTH, padding
+from svmqp._numerics.threads import for_slices
+from svmqp._numerics.types import Array, Matrix
 from svmqp.kernels import tiles
 from svmqp.kernels.passes import TILE_WIDTH, sum_pass
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from svmqp.arithmetic.inputs import Numbers, dense, to_floats
-from svmqp.arithmetic.interval import TINY, UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import Numbers, dense, to_floats
+from svmqp._numerics.interval import TINY, UNIT
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 
 _ASYMMETRY_ALLOWED = 1e-11

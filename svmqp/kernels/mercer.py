@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from svmqp.arithmetic.compensated import dot, product
-from svmqp.arithmetic.inputs import Numbers, checked_points, dense
-from svmqp.arithmetic.types import Array
+from svmqp._display.tables import Printable, Table, number, numbers, plain
+from svmqp._numerics.compensated import dot, product
+from svmqp._numerics.inputs import Numbers, checked_points, dense
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.kernels.base import Kernel, Precomputed, as_kernel
 from svmqp.kernels.matrices import is_semidefinite, rounding_allowance, symmetrised
-from svmqp.tables import Printable, Table, number, numbers, plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.inputs import whole_number
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import whole_number
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.kernels.base import Kernel
 

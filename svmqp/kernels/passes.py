@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from svmqp.arithmetic.jit import compiled
-from svmqp.arithmetic.lanes import WIDTH
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.jit import compiled
+from svmqp._numerics.lanes import WIDTH
+from svmqp._numerics.types import Array
 from svmqp.kernels.tiles import add_weighted, fill_tile, pack_panel
 
 TILE_HEIGHT, TILE_WIDTH = 32, 64  # With its panel, a tile stays in the first-level cache.

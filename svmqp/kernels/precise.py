@@ -10,12 +10,12 @@ from fractions import Fraction
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.compensated import Sums, add_product, dot2_error, split_sum, two_sum
-from svmqp.arithmetic.inputs import Numbers, dense
-from svmqp.arithmetic.interval import TINY, UNIT
-from svmqp.arithmetic.jit import bits_float, compiled, float_bits, fma, inlined
-from svmqp.arithmetic.threads import for_slices
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.compensated import Sums, add_product, dot2_error, split_sum, two_sum
+from svmqp._numerics.inputs import Numbers, dense
+from svmqp._numerics.interval import TINY, UNIT
+from svmqp._numerics.jit import bits_float, compiled, float_bits, fma, inlined
+from svmqp._numerics.threads import for_slices
+from svmqp._numerics.types import Array, Real
 from svmqp.kernels.functions import RBF, Polynomial
 from svmqp.kernels.gram import squared_norms
 from svmqp.kernels.tiles import EXPONENTIAL, LOG2_E, LOWEST_EXPONENT, ROUNDER

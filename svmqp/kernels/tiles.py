@@ -5,10 +5,10 @@ A kernel value is f(t), and `degree` names f: 2^t for `EXPONENTIAL`, otherwise t
 
 from typing import Any
 
-from svmqp.arithmetic.compensated import add_products
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.jit import compiled, inlined
-from svmqp.arithmetic.lanes import (
+from svmqp._numerics.compensated import add_products
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.jit import compiled, inlined
+from svmqp._numerics.lanes import (
     WIDTH,
     absolute,
     fma,
@@ -18,7 +18,7 @@ from svmqp.arithmetic.lanes import (
     spread,
     store,
 )
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 
 EXPONENTIAL = 0
 

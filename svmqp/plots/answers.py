@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_float, to_floats
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.problem import Problem

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from svmqp.arithmetic.inputs import dense
+from svmqp._numerics.inputs import dense
 from svmqp.errors import InputError
 from svmqp.plots.answers import answer_to
 from svmqp.plots.axes import axes_or_new, label

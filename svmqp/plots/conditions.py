@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from svmqp.arithmetic.inputs import to_floats
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import to_floats
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.plots.answers import Answer, answer_to
 from svmqp.plots.axes import axes_or_new, label

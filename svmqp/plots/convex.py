@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 from scipy.spatial import ConvexHull, QhullError
 
-from svmqp.arithmetic.inputs import dense, to_floats
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import dense, to_floats
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.plots.axes import axes_or_new, label
 from svmqp.plots.boundaries import has_plane

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from svmqp.arithmetic.inputs import dense
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import dense
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.kernels.functions import Polynomial
 from svmqp.plots.answers import Answer

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
 
-from svmqp.arithmetic.threads import own_threads
+from svmqp._numerics.threads import own_threads
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.problem import Problem

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from svmqp.arithmetic.inputs import scalar, to_float
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import scalar, to_float
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.plots.axes import COLOURS, DASHES, axes_or_new, label
 from svmqp.problems.losses import LOSSES, Loss, chosen

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from scipy import ndimage
 
-from svmqp.arithmetic.inputs import dense
-from svmqp.arithmetic.interval import TINY
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import dense
+from svmqp._numerics.interval import TINY
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.plots.answers import answer_to
 from svmqp.plots.axes import AS_TEXT, COLOURS, MARKERS, axes_or_new, label, shortened

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.plots.axes import BLUE, GREEN, RED, axes_or_new, label
 from svmqp.studies.solution_path import SolutionPath

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.kernels.base import Precomputed
 from svmqp.plots.axes import shortened
 from svmqp.problems.problem import Problem

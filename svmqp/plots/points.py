@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.plots.answers import Answer
 from svmqp.plots.axes import BLUE, RED, shortened
 from svmqp.problems.classification import Binary

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from svmqp.arithmetic.inputs import to_float
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import to_float
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.plots.answers import gap_words

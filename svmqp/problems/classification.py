@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import Sums, sum_of
-from svmqp.arithmetic.inputs import Numbers, scalar, to_exact, to_float
-from svmqp.arithmetic.interval import UNIT, Interval
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.compensated import Sums, sum_of
+from svmqp._numerics.inputs import Numbers, scalar, to_exact, to_float
+from svmqp._numerics.interval import UNIT, Interval
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.labels import checked_classes, listed, row_weights
 from svmqp.problems.losses import HINGE, LOSSES, chosen

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.problems.problem import Problem
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array, Real
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Intercept, Problem

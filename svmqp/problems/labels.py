@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import Numbers, checked_vector, scalar, to_float
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import Numbers, checked_vector, scalar, to_float
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 
 MOST_CLASSES = 200

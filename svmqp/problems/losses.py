@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import special
 
-from svmqp.arithmetic.compensated import dot, total
-from svmqp.arithmetic.interval import UNIT, Interval
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.compensated import dot, total
+from svmqp._numerics.interval import UNIT, Interval
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 
 # The logistic loss takes exp and log from the system, which must be good to about 100 places.

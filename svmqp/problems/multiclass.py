@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import Sums, sum_of
-from svmqp.arithmetic.inputs import Numbers
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.compensated import Sums, sum_of
+from svmqp._numerics.inputs import Numbers
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array, Real
 from svmqp.problems.classification import Classification
 from svmqp.problems.frozen import locked
 from svmqp.problems.labels import checked_classes, listed, row_weights

@@ -7,8 +7,8 @@ for w = Σαᵢyᵢφ(xᵢ) and Σαᵢyᵢ = 0. The result is an estimate, and 
 import numpy as np
 from scipy import linalg
 
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array
 from svmqp.problems.problem import Problem
 
 _MOST_ON_MARGIN = 2000

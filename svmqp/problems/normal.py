@@ -7,10 +7,10 @@ from functools import cached_property, reduce
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.compensated import Sums, dot, product, split_sum
-from svmqp.arithmetic.inputs import Numbers, dense, to_floats
-from svmqp.arithmetic.interval import TINY, UNIT, Interval
-from svmqp.arithmetic.types import Array, Matrix, Real
+from svmqp._numerics.compensated import Sums, dot, product, split_sum
+from svmqp._numerics.inputs import Numbers, dense, to_floats
+from svmqp._numerics.interval import TINY, UNIT, Interval
+from svmqp._numerics.types import Array, Matrix, Real
 from svmqp.kernels.families import gram_of
 from svmqp.kernels.functions import RBF, Polynomial
 from svmqp.kernels.gram import squared_norms

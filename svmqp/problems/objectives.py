@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import dot, total
-from svmqp.arithmetic.interval import UNIT, Interval
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.compensated import dot, total
+from svmqp._numerics.interval import UNIT, Interval
+from svmqp._numerics.types import Array, Real
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.normal import Normal
 from svmqp.problems.problem import Intercept, Problem

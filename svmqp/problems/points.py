@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import Numbers, checked_points
+from svmqp._numerics.inputs import Numbers, checked_points
 from svmqp.errors import InputError
 from svmqp.kernels.base import Combination, Kernel, Precomputed, as_kernel
 from svmqp.kernels.families import gram_of

@@ -13,10 +13,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import Sums, total
-from svmqp.arithmetic.inputs import Numbers, checked_points, dense, positive, scalar, to_float
-from svmqp.arithmetic.interval import UNIT, Interval
-from svmqp.arithmetic.types import Array, Real
+from svmqp._display.tables import number, plain
+from svmqp._numerics.compensated import Sums, total
+from svmqp._numerics.inputs import Numbers, checked_points, dense, positive, scalar, to_float
+from svmqp._numerics.interval import UNIT, Interval
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.base import Kernel, Precomputed
 from svmqp.kernels.families import gram_of
@@ -26,7 +27,6 @@ from svmqp.kernels.matrices import Factor, factor
 from svmqp.problems.frozen import Frozen, locked
 from svmqp.problems.losses import HINGE, Loss, chosen
 from svmqp.problems.points import LARGEST, checked_for
-from svmqp.tables import number, plain
 
 LINEAR = Linear()
 MOST_FACTORED_ROWS = 5000
@@ -173,7 +173,7 @@ class Problem(Frozen):
     @cached_property
     def is_exactly_convex(self) -> bool:
         """False for a stored matrix that is positive semidefinite only up to rounding."""
-        from svmqp.arithmetic.rational import is_positive_semidefinite
+        from svmqp._numerics.rational import is_positive_semidefinite
 
         return self._kernel != Precomputed() or is_positive_semidefinite(self.data.exact())
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from svmqp.tables import plain
+from svmqp._display.tables import plain
 
 
 class Status(StrEnum):

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import Sums, dot, sum_of, total
-from svmqp.arithmetic.inputs import checked_vector, scalar, to_float
-from svmqp.arithmetic.interval import Interval
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.compensated import Sums, dot, sum_of, total
+from svmqp._numerics.inputs import checked_vector, scalar, to_float
+from svmqp._numerics.interval import Interval
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.frozen import locked
 from svmqp.problems.labels import checked_sample_weight

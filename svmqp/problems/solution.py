@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import Numbers, checked, checked_array, to_floats
-from svmqp.arithmetic.types import Array, Real
+from svmqp._display.tables import Printable, Table, number, numbers, plain
+from svmqp._numerics.inputs import Numbers, checked, checked_array, to_floats
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.frozen import Frozen, locked
@@ -21,7 +22,6 @@ from svmqp.problems.objectives import dual_value, primal_value
 from svmqp.problems.problem import Intercept, Problem
 from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.regression import Regression
-from svmqp.tables import Printable, Table, number, numbers, plain
 
 
 def _check_names(problem: Problem, given: Set[str]) -> None:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from svmqp._display.tables import Table
+from svmqp.auditing.report import Audit
 from svmqp.errors import NotSeparableError
-from svmqp.interop.auditing.report import Audit
 from svmqp.problems.problem import Problem
 from svmqp.report import pictures
 from svmqp.report.pictures import Picture
 from svmqp.studies.comparison import Agreement, Comparison
 from svmqp.studies.solution_path import SolutionPath
-from svmqp.tables import Table
 from svmqp.verification.certificate import Certificate
 
 

@@ -10,10 +10,10 @@ from importlib.metadata import version
 import numpy as np
 
 from svmqp import __version__
+from svmqp._display.tables import Table
 from svmqp.files.text import Source, write_atomically
 from svmqp.report.contents import Contents
 from svmqp.report.pictures import Picture
-from svmqp.tables import Table
 
 _LIBRARIES = ("numpy", "scipy", "numba", "osqp", "cvxpy", "clarabel", "matplotlib")
 _TONES = {"optimal": "good", "agree": "good", "not_optimal": "bad", "disagree": "bad"}

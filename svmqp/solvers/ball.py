@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.problems.problem import Problem
 from svmqp.solvers.base import Stopped
 from svmqp.solvers.clock import Clock

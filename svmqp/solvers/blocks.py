@@ -13,10 +13,10 @@ from functools import cached_property
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import read_only
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.jit import compiled
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.compensated import read_only
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.jit import compiled
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual

@@ -12,10 +12,10 @@ An intercept that is not free is the same with σ = s² and no update: that is L
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.compensated import read_only
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.jit import compiled
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.compensated import read_only
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.jit import compiled
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual

@@ -10,8 +10,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from svmqp.arithmetic import rational
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics import rational
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.exact import exact_block
 from svmqp.kernels.functions import Polynomial

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 
 _MOST_DENSE_EQUALITIES = 256
 

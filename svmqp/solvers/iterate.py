@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import product
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.compensated import product
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array
 from svmqp.solvers.grams import Penalised
 from svmqp.solvers.program import Program
 

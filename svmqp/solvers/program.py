@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.intercept import fitted_intercepts
 from svmqp.problems.multiclass import Multiclass

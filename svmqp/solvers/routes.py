@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.inputs import positive, to_floats
+from svmqp._numerics.inputs import positive, to_floats
 from svmqp.errors import ConvergenceWarning, InputError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual

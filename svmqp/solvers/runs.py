@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import NamedTuple
 
-from svmqp.arithmetic.threads import own_threads
+from svmqp._numerics.threads import own_threads
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.classification import NuClassification

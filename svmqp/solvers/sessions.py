@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.formulations.qp import QP
 
 OSQP_SOLVED, OSQP_INTERRUPTED = 1, 10

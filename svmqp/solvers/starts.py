@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_float, to_floats
+from svmqp._numerics.inputs import to_float, to_floats
 from svmqp.errors import InputError
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.problem import Intercept, Problem

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_float, to_floats
+from svmqp._display.tables import number
+from svmqp._numerics.inputs import to_float, to_floats
 from svmqp.errors import InputError, NotSeparableError, TooLargeError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
@@ -29,7 +30,6 @@ from svmqp.solvers.routes import (
 from svmqp.solvers.runs import Request
 from svmqp.studies.comparison import Agreement, Comparison, HardMarginRelation, Row
 from svmqp.studies.verify import certificate_of
-from svmqp.tables import number
 from svmqp.verification.assessment import Verdict, assess
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from svmqp._display.tables import Printable, Table, number, plain
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
-from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.certificate import Certificate
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_floats
+from svmqp._display.tables import Printable, Table, number, plain
+from svmqp._numerics.inputs import to_floats
 from svmqp.errors import InputError
 from svmqp.problems.classification import Classification, NuClassification
 from svmqp.problems.problem import Intercept, Problem
 from svmqp.problems.solution import Solution
 from svmqp.solvers.ball import Ball, enclosing_ball
 from svmqp.studies.verify import verify
-from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import Support
 

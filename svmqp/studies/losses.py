@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_float
+from svmqp._display.tables import Printable, Table, number, plain
+from svmqp._numerics.inputs import to_float
 from svmqp.errors import InputError
 from svmqp.problems.classification import Classification
 from svmqp.problems.losses import LOSSES
@@ -16,7 +17,6 @@ from svmqp.problems.solution import Solution
 from svmqp.solvers.routes import solve
 from svmqp.studies.reductions import Reduction, one_vs_one, one_vs_rest
 from svmqp.studies.verify import verify
-from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import Support
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import scalar, to_float
+from svmqp._numerics.inputs import scalar, to_float
 from svmqp.errors import ConvergenceWarning, InputError, TooLargeError
 from svmqp.problems.classification import Classification
 from svmqp.problems.problem import Problem

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import Numbers, to_float, to_floats
-from svmqp.arithmetic.types import Array
+from svmqp._display.tables import Printable, Table, number, plain
+from svmqp._numerics.inputs import Numbers, to_float, to_floats
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 from svmqp.solvers.routes import solve
 from svmqp.studies.verify import verify
-from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import Support
 from svmqp.verification.certificate import Certificate

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import scalar, to_float
-from svmqp.arithmetic.types import Array
+from svmqp._display.tables import Printable, Table, number, plain
+from svmqp._numerics.inputs import scalar, to_float
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.problems.frozen import locked
 from svmqp.problems.labels import listed
@@ -18,7 +19,6 @@ from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.path.follow import Trace, assess_at
 from svmqp.solvers.routes import solve
-from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import Position
 

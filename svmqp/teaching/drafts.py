@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 
 from flint import fmpq_mat
 
-from svmqp.arithmetic.rational import to_fractions
+from svmqp._numerics.rational import to_fractions
 from svmqp.verification.categories import Position, Support
 
 Kind = tuple[Position, Support]

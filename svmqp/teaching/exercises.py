@@ -4,13 +4,13 @@ import secrets
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from svmqp.arithmetic.inputs import whole_number
+from svmqp._display.tables import plain
+from svmqp._numerics.inputs import whole_number
 from svmqp.errors import InputError
 from svmqp.problems.classification import Classification
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
 from svmqp.studies.verify import verify
-from svmqp.tables import plain
 from svmqp.teaching.drafts import FREE, KINDS, OUTSIDE, Kind, drafts
 from svmqp.teaching.grading.grade import Grade, grade
 from svmqp.teaching.handout import Block, Handout, Heading, Paragraph

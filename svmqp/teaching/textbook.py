@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_float
-from svmqp.arithmetic.rational import nonnegative_solution, to_fractions
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import to_float
+from svmqp._numerics.rational import nonnegative_solution, to_fractions
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.exact import exact_block
 from svmqp.kernels.functions import Polynomial

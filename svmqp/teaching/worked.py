@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError, TooLargeError
 from svmqp.problems.classification import Classification
 from svmqp.problems.solution import Solution

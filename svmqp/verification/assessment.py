@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.interval import Interval
-from svmqp.arithmetic.types import Real
+from svmqp._numerics.interval import Interval
+from svmqp._numerics.types import Real
 from svmqp.problems.solution import Solution
 from svmqp.verification.bounds import DualBound, Value, primal_bound, relative_gap
 from svmqp.verification.feasibility import Violation, dual_violations, primal_violation

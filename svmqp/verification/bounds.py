@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_float
-from svmqp.arithmetic.interval import TINY, Interval, round_down, round_up
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.inputs import to_float
+from svmqp._numerics.interval import TINY, Interval, round_down, round_up
+from svmqp._numerics.types import Array, Real
 from svmqp.kernels.gram import squared_norms
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.normal import normal_from

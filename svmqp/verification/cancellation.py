@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import linalg
 
-from svmqp.arithmetic.inputs import dense, to_exact, to_floats
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.inputs import dense, to_exact, to_floats
+from svmqp._numerics.types import Array, Real
 from svmqp.kernels.functions import Polynomial
 from svmqp.problems.duplicates import duplicate_groups
 from svmqp.problems.problem import Problem
@@ -50,7 +50,7 @@ def cancels_exactly(
 
     The box's two ends are exact. With `class_sum`, z must also sum to that in each class.
     """
-    from svmqp.arithmetic import rational
+    from svmqp._numerics import rational
     from svmqp.kernels.exact import exact_product
 
     if not problem.is_rational or (features := _features(problem, rows)) is None:

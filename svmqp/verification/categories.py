@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_floats
-from svmqp.arithmetic.interval import TINY, UNIT
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.inputs import to_floats
+from svmqp._numerics.interval import TINY, UNIT
+from svmqp._numerics.types import Array, Real
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Problem
 from svmqp.problems.regression import Regression

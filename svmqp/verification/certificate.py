@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_float, to_floats
-from svmqp.arithmetic.interval import UNIT, round_down, round_up
-from svmqp.arithmetic.types import Array, Real
+from svmqp._display.tables import Printable, Table, number, plain
+from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.interval import UNIT, round_down, round_up
+from svmqp._numerics.types import Array, Real
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.intercept import intercept_interval
 from svmqp.problems.problem import Intercept
 from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
-from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Assessment, Verdict
 from svmqp.verification.categories import Support, categorise, positions_of
 from svmqp.verification.enclosure import Enclosure, distances_from_centre, enclose_optima

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.inputs import to_exact, to_float, to_floats
-from svmqp.arithmetic.interval import TINY, UNIT, Interval
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.inputs import to_exact, to_float, to_floats
+from svmqp._numerics.interval import TINY, UNIT, Interval
+from svmqp._numerics.types import Array, Real
 from svmqp.kernels.gram import squared_norms
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.multiclass import Multiclass

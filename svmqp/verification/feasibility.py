@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import total
-from svmqp.arithmetic.inputs import to_float, to_floats
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.compensated import total
+from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.types import Array
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.problem import Intercept
 from svmqp.problems.solution import Solution

@@ -14,16 +14,16 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import total
-from svmqp.arithmetic.inputs import to_float, to_floats
-from svmqp.arithmetic.interval import TINY
-from svmqp.arithmetic.types import Array
+from svmqp._display.tables import Printable, Table, plain
+from svmqp._numerics.compensated import total
+from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.interval import TINY
+from svmqp._numerics.types import Array
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Intercept, Problem
 from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
-from svmqp.tables import Printable, Table, plain
 from svmqp.verification import feasibility
 
 _ROWS_NAMED = 5

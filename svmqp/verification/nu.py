@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array
+from svmqp._display.tables import number
+from svmqp._numerics.types import Array
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.solution import Solution
-from svmqp.tables import number
 
 
 @dataclass(frozen=True)

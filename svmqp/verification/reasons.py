@@ -2,8 +2,8 @@
 
 import math
 
+from svmqp._display.tables import number
 from svmqp.problems.classification import NuClassification
-from svmqp.tables import number
 from svmqp.verification.assessment import Assessment, Half, Verdict
 from svmqp.verification.bounds import relative_gap
 from svmqp.verification.kkt import KKT, Condition

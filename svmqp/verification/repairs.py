@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import total
-from svmqp.arithmetic.interval import TINY, UNIT
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.compensated import total
+from svmqp._numerics.interval import TINY, UNIT
+from svmqp._numerics.types import Array, Real
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.objectives import COST_ERROR

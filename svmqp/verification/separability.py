@@ -9,12 +9,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_floats
-from svmqp.arithmetic.types import Array
+from svmqp._display.tables import numbers
+from svmqp._numerics.inputs import to_floats
+from svmqp._numerics.types import Array
 from svmqp.errors import NotSeparableError
 from svmqp.problems.duplicates import duplicate_groups
 from svmqp.problems.problem import Problem
-from svmqp.tables import numbers
 
 MOST_WITNESS_ROWS = 500
 
@@ -49,7 +49,7 @@ def refuse_if_hulls_meet(
     problem: Problem, rows: Array, give_up: Callable[[], bool] = lambda: False
 ) -> None:
     """Raise if the hulls of these rows meet. The likeliest rows come first."""
-    from svmqp.arithmetic import rational
+    from svmqp._numerics import rational
     from svmqp.kernels.exact import exact_product, hull_equations
 
     if not problem.is_rational or len(rows) > MOST_WITNESS_ROWS:

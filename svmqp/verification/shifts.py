@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from svmqp.arithmetic.interval import TINY, UNIT, Interval
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.interval import TINY, UNIT, Interval
+from svmqp._numerics.types import Array, Real
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.intercept import class_limits, quantile_interval, smooth_pulls
 from svmqp.problems.multiclass import Multiclass

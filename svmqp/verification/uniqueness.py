@@ -10,9 +10,9 @@ from fractions import Fraction
 import numpy as np
 from scipy import linalg
 
-from svmqp.arithmetic.compensated import total
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.compensated import total
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array
 from svmqp.problems.duplicates import duplicate_groups
 from svmqp.problems.problem import Intercept, Problem
 from svmqp.problems.regression import Regression
@@ -24,7 +24,7 @@ _MOST_ROWS = 3000
 
 def exact_alpha_is_unique(solution: Solution) -> bool:
     """Decide it for an exact optimum."""
-    from svmqp.arithmetic import rational
+    from svmqp._numerics import rational
     from svmqp.kernels.exact import hull_equations
 
     problem, alpha = solution.problem, solution.alpha

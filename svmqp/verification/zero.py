@@ -9,9 +9,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_exact
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import to_exact
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.duplicates import duplicate_groups
 from svmqp.problems.normal import Normal

@@ -8,8 +8,9 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from svmqp.arithmetic.inputs import checked_array
-from svmqp.arithmetic.types import Array
+from svmqp._display.tables import Printable, Table, number, numbers, plain
+from svmqp._numerics.inputs import checked_array
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.custom.expressions import evaluate
 from svmqp.formulations.custom.function import Function
@@ -17,7 +18,6 @@ from svmqp.formulations.custom.snapshot import Snapshot
 from svmqp.formulations.primal import Primal
 from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.solution import Solution
-from svmqp.tables import Printable, Table, number, numbers, plain
 from svmqp.verification.conic.judgement import Witness
 
 

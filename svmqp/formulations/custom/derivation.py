@@ -21,12 +21,12 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from svmqp.arithmetic.types import Array
+from svmqp._display.tables import Table, number
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.custom.snapshot import Snapshot, unused_name
 from svmqp.formulations.custom.stand_in import StandIn
 from svmqp.formulations.custom.symbols import Sum, Symbols, multiple_of_identity
-from svmqp.tables import Table, number
 from svmqp.verification.conic.cones import Kind
 
 

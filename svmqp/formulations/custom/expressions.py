@@ -8,8 +8,8 @@ import numpy as np
 from cvxpy.atoms.affine.binary_operators import MulExpression
 from cvxpy.atoms.quad_form import QuadForm
 
-from svmqp.arithmetic.inputs import dense
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import dense
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.kernels.matrices import is_semidefinite
 

@@ -8,10 +8,10 @@ import math
 import numpy as np
 from scipy import linalg
 
-from svmqp.arithmetic.compensated import dot, product
-from svmqp.arithmetic.inputs import Numbers
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.compensated import dot, product
+from svmqp._numerics.inputs import Numbers
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array
 from svmqp.kernels.functions import Polynomial
 from svmqp.problems.normal import Normal, normal_from
 from svmqp.problems.problem import LINEAR, Problem

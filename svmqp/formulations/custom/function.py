@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.errors import ConvergenceWarning
 from svmqp.formulations.custom.features import Features, Monomials
 from svmqp.problems.problem import Problem

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import cvxpy as cp
 
+from svmqp._display.tables import Printable, Table
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.custom.answer import CustomSolution, checked_answer
@@ -22,7 +23,6 @@ from svmqp.formulations.dual import Dual
 from svmqp.formulations.qp import QP
 from svmqp.formulations.soft_margin import SoftMargin
 from svmqp.problems.problem import Problem
-from svmqp.tables import Printable, Table
 
 if TYPE_CHECKING:
     from svmqp.formulations.custom.derivation import Derivation

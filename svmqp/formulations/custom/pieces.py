@@ -9,7 +9,7 @@ import numpy as np
 from cvxpy import constraints as kinds
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError
 from svmqp.formulations.custom.expressions import evaluate, require_curvature, with_checked_forms
 from svmqp.verification.conic.cones import Cones, Kind

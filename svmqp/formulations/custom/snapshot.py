@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError, TooLargeError
 from svmqp.formulations.base import MOST_ENTRIES, Formulation
 from svmqp.formulations.custom.expressions import (

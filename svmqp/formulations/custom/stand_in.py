@@ -9,7 +9,7 @@ import numpy as np
 from cvxpy.atoms.affine.binary_operators import MulExpression
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 from svmqp.formulations.base import Formulation, Parts
 from svmqp.formulations.custom.expressions import copied
 from svmqp.formulations.custom.features import Features

@@ -8,11 +8,11 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._display.tables import number
+from svmqp._numerics.types import Array, Matrix
 from svmqp.formulations.custom.snapshot import Snapshot
 from svmqp.formulations.primal import Primal
 from svmqp.problems.classification import Binary
-from svmqp.tables import number
 
 
 class Term(NamedTuple):

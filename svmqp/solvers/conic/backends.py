@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.formulations.custom.snapshot import as_qp
 from svmqp.solvers.sessions import OSQP_HAS_ITERATE, OSQP_INTERRUPTED, OSQPSession
 from svmqp.verification.conic.cones import Cones, Kind, order_of

@@ -14,8 +14,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from svmqp.arithmetic.compensated import product
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.compensated import product
+from svmqp._numerics.types import Array, Matrix
 from svmqp.verification.conic.cones import POLYHEDRAL, Kind
 from svmqp.verification.conic.program import Conic
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.problems.record import SolveInfo
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.conic.backends import Reply, by_clarabel, by_osqp

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.types import Array, Real
 
 
 class Direction(NamedTuple):

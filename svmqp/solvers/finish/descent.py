@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import total
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.compensated import total
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array
 from svmqp.problems.problem import Intercept
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock

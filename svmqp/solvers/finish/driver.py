@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.interval import UNIT
+from svmqp._numerics.interval import UNIT
 from svmqp.problems.classification import Classification
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Problem

@@ -6,9 +6,9 @@ intercept, or √weight·y for ν-SVC's equality. w has an entry for it.
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import product, total
-from svmqp.arithmetic.inputs import dense
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.compensated import product, total
+from svmqp._numerics.inputs import dense
+from svmqp._numerics.types import Array
 from svmqp.kernels.gram import centred
 from svmqp.problems.normal import normal_from
 from svmqp.solvers.iterate import Iterate

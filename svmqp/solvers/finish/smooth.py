@@ -8,8 +8,8 @@ is an active-set method, and ends in finitely many steps.
 import numpy as np
 from scipy import linalg
 
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array
 from svmqp.problems.problem import MOST_FACTORED_ROWS, Problem
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock

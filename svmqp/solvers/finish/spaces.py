@@ -9,9 +9,9 @@ import math
 import numpy as np
 from scipy import linalg
 
-from svmqp.arithmetic.interval import TINY, UNIT
-from svmqp.arithmetic.jit import compiled
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.interval import TINY, UNIT
+from svmqp._numerics.jit import compiled
+from svmqp._numerics.types import Array
 from svmqp.kernels.matrices import pivoted_cholesky
 from svmqp.solvers.finish.active_set import Direction, Space
 from svmqp.solvers.smo.cache import add_rows

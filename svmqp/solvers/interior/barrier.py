@@ -18,7 +18,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.problems.record import Status
 from svmqp.solvers.base import Stopped
 from svmqp.solvers.clock import Clock

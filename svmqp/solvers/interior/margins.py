@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 from svmqp.kernels.gram import squared_norms
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.problem import Intercept, Problem

@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 from scipy import linalg
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.errors import TooLargeError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.multiclass import Multiclass

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.compensated import read_only
-from svmqp.arithmetic.jit import compiled
-from svmqp.arithmetic.lanes import WIDTH, fma, load, padding, store
-from svmqp.arithmetic.threads import for_slices
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.compensated import read_only
+from svmqp._numerics.jit import compiled
+from svmqp._numerics.lanes import WIDTH, fma, load, padding, store
+from svmqp._numerics.threads import for_slices
+from svmqp._numerics.types import Array, Matrix
 
 _MOST_NARROW_COLUMNS = 128  # With more, BLAS is as quick.
 _ROWS_IN_CACHE = 48

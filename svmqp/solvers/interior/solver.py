@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError, TooLargeError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.classification import NuClassification

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.threads import own_threads
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.threads import own_threads
+from svmqp._numerics.types import Array
 from svmqp.problems.classification import Classification
 from svmqp.problems.record import Status
 from svmqp.solvers.clock import Clock

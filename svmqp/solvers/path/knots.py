@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array
 from svmqp.problems.solution import Solution
 from svmqp.solvers.path.points import Points
 

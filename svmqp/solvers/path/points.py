@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.problems.classification import Classification
 from svmqp.problems.duplicates import duplicate_groups
 from svmqp.solvers.finish.descent import MOST_FEATURES

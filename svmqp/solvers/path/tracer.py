@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_floats
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import to_floats
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array
 from svmqp.problems.solution import Solution
 from svmqp.solvers.finish.active_set import ActiveSet
 from svmqp.solvers.path.points import Points

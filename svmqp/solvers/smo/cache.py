@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import read_only
-from svmqp.arithmetic.jit import compiled
-from svmqp.arithmetic.threads import for_slices
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.compensated import read_only
+from svmqp._numerics.jit import compiled
+from svmqp._numerics.threads import for_slices
+from svmqp._numerics.types import Array
 from svmqp.kernels.gram import Gram
 
 CACHE_BYTES = 1 << 29

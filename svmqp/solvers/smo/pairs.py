@@ -8,9 +8,9 @@ largest residual among the rows that can rise, and j promises the largest gain w
 
 import numpy as np
 
-from svmqp.arithmetic.jit import compiled
-from svmqp.arithmetic.lanes import WIDTH
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.jit import compiled
+from svmqp._numerics.lanes import WIDTH
+from svmqp._numerics.types import Array
 from svmqp.solvers.smo.scans import best_partner, least_curvature, shift_residuals, steepest_riser
 
 

@@ -6,10 +6,10 @@ residuals of all live rows up to date in one kernel pass.
 
 import numpy as np
 
-from svmqp.arithmetic.compensated import read_only
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.lanes import padding
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.compensated import read_only
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.lanes import padding
+from svmqp._numerics.types import Array
 from svmqp.problems.record import Status
 from svmqp.solvers.base import Stopped
 from svmqp.solvers.clock import Clock

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from svmqp.arithmetic.jit import inlined
-from svmqp.arithmetic.lanes import WIDTH, fma, if_less, load, spread, store
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.jit import inlined
+from svmqp._numerics.lanes import WIDTH, fma, if_less, load, spread, store
+from svmqp._numerics.types import Array
 
 
 @inlined

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from svmqp.arithmetic.jit import compiled
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.jit import compiled
+from svmqp._numerics.types import Array
 
 _BINS = 2048
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.solvers.iterate import Iterate
 
 _DRIFT_FACTOR = 1.5

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from svmqp._display.tables import Printable, Table, number, plain
 from svmqp.formulations.custom.answer import CustomSolution
 from svmqp.formulations.custom.features import Features
-from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.conic.bound import REACH
 from svmqp.verification.kkt import KKT

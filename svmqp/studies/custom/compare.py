@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import column_sizes, to_float, to_floats
+from svmqp._display.tables import Printable, Table, number, plain
+from svmqp._numerics.inputs import column_sizes, to_float, to_floats
 from svmqp.errors import NotSeparableError
 from svmqp.formulations.custom.model import Custom
 from svmqp.formulations.custom.snapshot import Snapshot
@@ -21,7 +22,6 @@ from svmqp.solvers.runs import Request
 from svmqp.studies.comparison import Agreement
 from svmqp.studies.custom.verify import verify_custom
 from svmqp.studies.verify import verify, witness_tolerance
-from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Verdict
 
 

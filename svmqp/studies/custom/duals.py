@@ -9,6 +9,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from svmqp._display.tables import Printable, Table, number, plain
 from svmqp.formulations.custom.answer import CustomSolution, checked_answer, unknown
 from svmqp.formulations.custom.model import Custom
 from svmqp.formulations.custom.snapshot import Snapshot, unused_name
@@ -19,7 +20,6 @@ from svmqp.solvers.routes import checked_time_limit, checked_tolerance
 from svmqp.studies.custom.certificate import CustomCertificate
 from svmqp.studies.custom.verify import verify_custom
 from svmqp.studies.verify import witness_tolerance
-from svmqp.tables import Printable, Table, number, plain
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.conic.bound import REACH
 from svmqp.verification.conic.cones import Kind

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.formulations.custom.snapshot import Snapshot
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.conic.search import search

@@ -14,7 +14,7 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.custom.answer import CustomSolution
 from svmqp.formulations.custom.expressions import substituted

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
 
-from svmqp.arithmetic.inputs import to_float
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import to_float
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.files.text import about
 from svmqp.problems.regression import Regression

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import scalar, to_float
+from svmqp._numerics.inputs import scalar, to_float
 from svmqp.errors import InputError
 from svmqp.kernels.base import Precomputed, as_kernel
 from svmqp.problems.classification import Classification, NuClassification

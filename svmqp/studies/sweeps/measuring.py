@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import event
 from threadpoolctl import threadpool_limits
 
-from svmqp.arithmetic.inputs import to_float, to_floats
+from svmqp._numerics.inputs import to_float, to_floats
 from svmqp.errors import ConvergenceWarning, InputError, NotSeparableError, TooLargeError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.problem import Problem

@@ -14,9 +14,9 @@ from typing import IO, Any
 
 from filelock import FileLock, Timeout
 
+from svmqp._display.tables import plain
 from svmqp.errors import InputError
 from svmqp.files.text import Source, about
-from svmqp.tables import plain
 
 _FORMAT, _VERSION = "svmqp sweep", 1
 _LONGEST_HEADER = 1000

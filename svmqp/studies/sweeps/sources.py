@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import Numbers, checked_points, checked_vector, to_floats
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.inputs import Numbers, checked_points, checked_vector, to_floats
+from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset
 from svmqp.files.loading import load_data

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from joblib import cpu_count
 from tqdm import tqdm
 
-from svmqp.arithmetic.inputs import whole_number
+from svmqp._numerics.inputs import whole_number
 from svmqp.errors import InputError
 from svmqp.files.text import Source
 from svmqp.solvers.routes import checked_time_limit, checked_tolerance

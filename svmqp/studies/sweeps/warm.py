@@ -9,7 +9,7 @@ import io
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_floats
+from svmqp._numerics.inputs import to_floats
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import dense
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.inputs import dense
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.base import Kernel
 from svmqp.kernels.functions import RBF, Laplacian, Linear, Polynomial

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from contourpy import contour_generator
 
-from svmqp.arithmetic.types import Array
+from svmqp._display.tables import number
+from svmqp._numerics.types import Array
 from svmqp.plots.axes import BLUE, RED
-from svmqp.tables import number
 from svmqp.teaching.explorer.board import KERNELS, Board
 from svmqp.teaching.explorer.outcome import Outcome
 from svmqp.teaching.explorer.window import Window

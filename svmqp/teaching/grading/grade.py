@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import whole_number
+from svmqp._display.tables import Printable, Table, plain
+from svmqp._numerics.inputs import whole_number
 from svmqp.errors import InputError
 from svmqp.problems.classification import Classification
 from svmqp.problems.solution import Solution
 from svmqp.studies.verify import verify
-from svmqp.tables import Printable, Table, plain
 from svmqp.teaching.grading import mistakes
 from svmqp.teaching.grading.key import TOL, AnswerKey
 from svmqp.teaching.grading.mistakes import Mistake, MistakeKind

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linprog
 
-from svmqp.arithmetic.inputs import to_float, to_floats
-from svmqp.arithmetic.types import Array, Real
+from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.classification import Classification
 from svmqp.problems.solution import Solution

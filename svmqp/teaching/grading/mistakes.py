@@ -11,10 +11,10 @@ from enum import StrEnum
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_floats
-from svmqp.arithmetic.types import Array, Real
+from svmqp._display.tables import number
+from svmqp._numerics.inputs import to_floats
+from svmqp._numerics.types import Array, Real
 from svmqp.problems.solution import Solution
-from svmqp.tables import number
 from svmqp.teaching.grading.key import TOL, AnswerKey, least_alpha
 
 _ROWS_NAMED = 4

@@ -14,7 +14,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from svmqp.arithmetic.inputs import dense, to_float, to_floats
+from svmqp._numerics.inputs import dense, to_float, to_floats
 from svmqp.plots.axes import BLUE, RED, axes_or_new, label
 from svmqp.plots.boundaries import boundary, has_plane
 from svmqp.plots.plane import BAND

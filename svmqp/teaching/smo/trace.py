@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svmqp.arithmetic.inputs import to_float, to_floats
-from svmqp.arithmetic.types import Array, Real
+from svmqp._display.tables import Printable, Table, number
+from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import ConvergenceWarning, InputError
 from svmqp.problems.classification import Classification
 from svmqp.problems.frozen import locked
 from svmqp.problems.solution import Solution
 from svmqp.solvers.routes import checked_tolerance, solve
-from svmqp.tables import Printable, Table, number
 from svmqp.teaching.smo.update import Data, SmoState, SmoStep, most_violating_pair, take_step
 from svmqp.teaching.textbook import as_typed, checked_standard, exact_gram
 from svmqp.verification.assessment import Verdict, assess

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array, Real
+from svmqp._display.tables import plain
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.classification import Classification
 from svmqp.problems.frozen import locked
 from svmqp.problems.solution import Solution
-from svmqp.tables import plain
 from svmqp.verification.assessment import assess
 
 

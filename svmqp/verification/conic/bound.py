@@ -12,9 +12,9 @@ otherwise within `REACH` times the entry's size. That last is the one assumption
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.compensated import dot, product
-from svmqp.arithmetic.interval import UNIT, Interval
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.compensated import dot, product
+from svmqp._numerics.interval import UNIT, Interval
+from svmqp._numerics.types import Array
 from svmqp.verification.conic.program import Conic
 
 REACH = 1000

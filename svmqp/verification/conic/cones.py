@@ -6,8 +6,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from svmqp.arithmetic.interval import UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array
 
 
 class Kind(StrEnum):

@@ -15,7 +15,7 @@ where v = weights + marksᵀz is the price that the multipliers z put on the pro
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 
 BLURRED = (
     "Float64 cannot hold the kernel's features accurately enough for this model. Standardise the "

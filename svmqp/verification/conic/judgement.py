@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.arithmetic.interval import TINY, UNIT
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.interval import TINY, UNIT
+from svmqp._numerics.types import Array
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.conic.bound import lower_bound
 from svmqp.verification.conic.cones import Kind

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from svmqp.arithmetic.types import Array, Matrix
+from svmqp._numerics.types import Array, Matrix
 from svmqp.verification.conic.cones import POLYHEDRAL, Cones, Kind
 from svmqp.verification.conic.doubt import Doubt
 

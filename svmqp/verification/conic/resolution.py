@@ -8,7 +8,7 @@ The rows then pass those steps on to the other variables.
 
 import numpy as np
 
-from svmqp.arithmetic.types import Array
+from svmqp._numerics.types import Array
 from svmqp.verification.conic.program import Conic, medians
 
 _MOST_DOMINANCE = 1000

@@ -1,0 +1,195 @@
+"""A model together with data, in the same columns and with the same classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from svmqp._numerics.inputs import checked_vector, dense
+from svmqp._numerics.types import Array, Matrix
+from svmqp.auditing.labelling import class_weights, classes_of, places_by_name
+from svmqp.auditing.matching import Matches, find_matches
+from svmqp.auditing.models.model import Function, Model
+from svmqp.errors import InputError
+from svmqp.files.dataset import Dataset
+from svmqp.files.libsvm import without_serials
+from svmqp.files.reading import padded
+from svmqp.kernels.base import Kernel, Precomputed
+from svmqp.problems.labels import checked_classes, checked_sample_weight, listed
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Case:
+    """What is to be judged. Each explanation of a failure is a variant of it.
+
+    Attributes:
+        functions: the model's, with classes by their place in `labels`, and +1 for the later.
+        y: each row's place in `labels`, or its target.
+        vote_order: the places, in the order that breaks ties.
+        guesses_labels: whether the names leave it open which label each class of the model is.
+        own_class_weight: the model's, if it records them.
+        states_class_weight: whether the caller gave them, so that they are not to be inferred.
+        costs: each function's C, where it is known.
+        trusts_rows: whether the data's rows stand in for the model's own copies of them.
+    """
+
+    model: Model
+    functions: tuple[Function, ...]
+    X: Matrix
+    y: Array
+    labels: Array = field(default_factory=lambda: np.zeros(0))
+    vote_order: Array = field(default_factory=lambda: np.zeros(0, dtype=int))
+    guesses_labels: bool = False
+    sample_weight: Array
+    class_weight: Array = field(default_factory=lambda: np.ones(0))
+    own_class_weight: Array | None = None
+    states_class_weight: bool = False
+    kernel: Kernel
+    form: Mapping[str, Any]
+    costs: tuple[Any, ...] | None
+    nu: Any
+    epsilon: Any
+    matches: Matches | None = None
+    trusts_rows: bool = False
+    notes: tuple[str, ...] = ()
+
+    def with_X(self, X: Matrix) -> "Case":
+        vectors, rounding = self.model.vectors, self.model.rounding
+        matches = None if vectors is None else find_matches(vectors, X, rounding)
+        return replace(self, X=X, matches=matches)
+
+    def with_C(self, C: Any) -> "Case":
+        return replace(self, costs=(C,) * len(self.functions), nu=None)
+
+    def noting(self, note: str, **changes: Any) -> "Case":
+        return replace(self, notes=(*self.notes, note), **changes)
+
+
+def _in_same_columns(model: Model, X: Matrix, data: Dataset | None) -> tuple[Model, Matrix]:
+    if model.index_base is None:
+        if model.width not in (None, X.shape[1]):
+            names = f" ({listed(data.feature_names, 20)})" if data and data.feature_names else ""
+            extra = ", or a column such as an id is no feature" * (X.shape[1] > (model.width or 0))
+            raise InputError(
+                f"X has {X.shape[1]} columns{names}, but the model has {model.width}. These are "
+                f"other data{extra}."
+            )
+        return model, X
+    # A file leaves out zeros, so either side may lack the first or the last columns.
+    base = model.index_base if data is None or data.index_base is None else data.index_base
+    ahead, behind = max(0, base - model.index_base), max(0, model.index_base - base)
+    own = model.vectors.shape[1] if model.vectors is not None else model.width or 0
+    width = max(X.shape[1] + ahead, own + behind)
+    if model.vectors is not None:
+        return replace(model, vectors=padded(model.vectors, behind, width)), padded(X, ahead, width)
+    functions = tuple(
+        replace(f, w=np.pad(f.w, [(0, 0)] * f.is_joint + [(behind, width - own - behind)]))
+        for f in model.functions
+        if f.w is not None
+    )
+    return replace(model, functions=functions, width=own + behind), padded(X, ahead, width)
+
+
+def _with_gram(model: Model, X: Matrix) -> tuple[Model, Matrix]:
+    K, serials = without_serials(X)
+    if K.shape[0] != K.shape[1] or model.width not in (None, len(serials)):
+        raise InputError(
+            "With a precomputed kernel, X must be the square Gram matrix of the training data, "
+            f"but its shape is {X.shape}."
+        )
+    if model.index_base is not None and model.rows is not None:
+        if model.rows.max(initial=0) >= len(serials):
+            raise InputError(
+                f"The model names row {model.rows.max() + 1}, but there are only {len(serials)}. "
+                "These are other data."
+            )
+        model = replace(model, rows=np.argsort(serials)[model.rows])
+    return model, dense(K)
+
+
+def oriented(function: Function, places: list[int]) -> Function:
+    if function.w is not None and function.is_joint:
+        return replace(function, w=function.w[np.argsort(places)], b=function.b[np.argsort(places)])
+    if function.negative is None:
+        return replace(function, positive=places[function.positive])
+    negative, positive = places[function.negative], places[function.positive]
+    if positive < negative:
+        function, negative, positive = (
+            function.negated("w", "b", "coefficients"),
+            positive,
+            negative,
+        )
+    return replace(function, positive=positive, negative=negative)
+
+
+def _with_classes(
+    case: Case, class_weight: Any, data: Dataset | None, places: list[int] | None
+) -> Case:
+    model, weights = case.model, case.sample_weight
+    advice = "The model is a classifier, so these are other data or another column."
+    advice = "For a regression, give epsilon." if model.is_bare else advice
+    labels, y = checked_classes(case.y, len(weights), advice)
+    classes, names = classes_of(model, labels), labels.tolist()
+    former = data._former_labels if data and model.classes else ()
+    named = places_by_name(classes, names, former)
+    places = places or named or [sorted(classes).index(label) for label in classes]
+    own_names, own = [classes[k] for k in np.argsort(places)], None
+    if model.class_weight is not None:
+        own = class_weights(model.class_weight, own_names, y, weights)
+    by_class = class_weights({} if class_weight is None else class_weight, names, y, weights)
+    if named is None:
+        case = case.noting(
+            f"The model's labels {listed(own_names)} are taken to mean {listed(labels)}, by what "
+            "it predicts."
+        )
+    return replace(
+        case,
+        functions=tuple(oriented(f, places) for f in model.functions),
+        y=y,
+        labels=labels,
+        vote_order=np.array(places),
+        class_weight=own if class_weight is None and own is not None else by_class,
+        own_class_weight=own,
+        states_class_weight=class_weight is not None,
+        guesses_labels=named is None,
+    )
+
+
+def make_case(
+    model: Model,
+    X: Matrix,
+    y: Any,
+    *,
+    data: Dataset | None,
+    sample_weight: Any,
+    class_weight: Any,
+    places: list[int] | None = None,
+) -> Case:
+    """`data` is where X came from. `places` are those of the model's classes among the labels."""
+    is_gram = model.kernel == Precomputed()
+    model, X = _with_gram(model, X) if is_gram else _in_same_columns(model, X, data)
+    given = checked_sample_weight(sample_weight, count := X.shape[0])
+    case = Case(
+        model=model,
+        functions=model.functions,
+        X=X,
+        y=y,
+        sample_weight=np.ones(count) if given is None else given.values,
+        kernel=model.kernel,
+        form=model.form,
+        costs=None if model.C is None else (model.C,) * len(model.functions),
+        nu=model.nu,
+        epsilon=model.epsilon,
+        notes=model.notes,
+    )
+    if not model.is_regression:
+        case = _with_classes(case, class_weight, data, places)
+    elif class_weight is not None:
+        raise InputError("class_weight does not apply to a regression.")
+    else:
+        case = replace(case, y=checked_vector(y, "y", count).values)
+    if model.row_count not in (None, count):
+        note = f"The model was trained on {model.row_count:,} rows, and these are {count:,}."
+        case = case.noting(note)
+    return case.with_X(X)

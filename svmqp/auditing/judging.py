@@ -1,0 +1,138 @@
+"""A claim judged against the true optimum."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.types import Array
+from svmqp.auditing.case import Case
+from svmqp.auditing.claims import Claim
+from svmqp.auditing.stopping import Measured, is_within, measure_rule
+from svmqp.kernels.base import Precomputed
+from svmqp.problems.record import Status
+from svmqp.problems.solution import Solution
+from svmqp.solvers.runs import Outcome
+from svmqp.studies.reductions import class_scores
+from svmqp.studies.verify import certificate_of, solve_for_witness
+from svmqp.verification.assessment import Assessment, Verdict, assess
+from svmqp.verification.certificate import Certificate
+from svmqp.verification.feasibility import box_violation
+
+_NOTICEABLE_SHARE = 0.01  # Of the spread of a regression's targets.
+
+
+@dataclass(eq=False)
+class Judgement:
+    """Each part is worked out on first use, since most trials fail at the cheapest."""
+
+    case: Case
+    claim: Claim
+    tol: float
+    seconds: float | None
+    witness_tol: float
+
+    @cached_property
+    def alone(self) -> Assessment:
+        return assess(self.claim.solution, self.tol)
+
+    @cached_property
+    def optimum(self) -> Outcome | None:
+        problem = self.claim.solution.problem
+        return solve_for_witness(problem, "auto", self.witness_tol, self.seconds)
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        return self.alone.with_witness(self.optimum.assessment if self.optimum else None)
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        return certificate_of(self.assessment)
+
+    @cached_property
+    def measured(self) -> Measured | None:
+        return measure_rule(self.claim, self.case.model)
+
+    @property
+    def met_own_tolerance(self) -> bool | None:
+        model = self.case.model
+        if self.measured is not None:
+            return is_within(self.measured.measure, model) and not self.alone.infeasible
+        return None if model.hit_limit is None or self.claim.missing else not model.hit_limit
+
+    @property
+    def is_as_its_tool_leaves_it(self) -> bool:
+        """Whether α and b both meet the tool's rule, however far from the optimum that is."""
+        if self.alone.infeasible or self.claim.solution.given & {"w", "coefficients"}:
+            return False
+        return self.measured is not None and is_within(self.measured.worst_margin, self.case.model)
+
+    @property
+    def fits(self) -> bool:
+        """Whether the tool could have given this answer to this problem."""
+        if self.claim.missing or self.alone.infeasible:
+            return False
+        if self.alone.verdict is Verdict.OPTIMAL or self.is_as_its_tool_leaves_it:
+            return True
+        return len(self.alone.supplied) == 1 and self.assessment.verdict is Verdict.OPTIMAL
+
+    def violations(self) -> Array:
+        """For each row, its part of the gap over an even part of what is allowed."""
+        certificate, rows = self.certificate, self.claim.rows
+        solution, sizes = certificate.solution, np.zeros(len(self.case.y))
+        if certificate.verdict is Verdict.OPTIMAL:
+            return sizes
+        scale = max(abs(to_float(end)) for end in (certificate.lower, certificate.upper)) or 1e-300
+        shares = np.abs(to_floats(certificate.gap_share)) * len(rows) / (self.tol * scale)
+        if solution.has_dual:  # Rows outside their box come first.
+            outside = box_violation(solution).amounts.reshape(len(shares), -1).max(axis=1)
+            shares = np.where(outside > self.tol, (1 + outside) * (2 + shares.max()), shares)
+        sizes[rows] = shares[: len(rows)]
+        return sizes
+
+    def nearest_optimum(self) -> Solution | None:
+        """Where several b are optimal, it has the one nearest to the model's."""
+        if self.optimum is None or self.optimum.status is not Status.OPTIMAL:
+            return None
+        best, certificate = self.optimum.solution, self.certificate
+        if not certificate._b_is_settled:
+            return best
+        low, high = certificate.b_interval
+        return best._with(b=type(best.b)(min(max(self.claim.solution.b, low), high)))
+
+    def of(self, case: Case, claim: Claim) -> "Judgement":
+        return replace(self, case=case, claim=claim)
+
+
+def values_at_rows(case: Case, claim: Claim, solution: Solution) -> Array:
+    """f(x) for every row of the data, by the claim or by an optimum of its problem."""
+    if len(claim.rows) == (count := len(case.y)):
+        values = solution._normal.decision_values(solution.b)[:count]
+    else:
+        is_gram = case.kernel == Precomputed()
+        values = solution.decision_function(case.X[:, claim.columns] if is_gram else case.X)
+    return to_floats(values) / (to_float(solution.rho) or 1.0)
+
+
+def _predictions(case: Case, values: list[Array]) -> Array:
+    if case.functions[0].is_joint:
+        return values[0].argmax(axis=1)
+    scores = class_scores(case.functions, values, len(case.labels))
+    return scores[:, case.vote_order].argmax(axis=1)
+
+
+def changes_at_the_optimum(parts: list[Judgement]) -> tuple[int | None, float | None]:
+    """How many of the rows' predictions would change, and the most that any f(x) would."""
+    case, given, best = parts[0].case, [], []
+    for part in parts:
+        if (optimum := part.nearest_optimum()) is None:
+            return None, None
+        given.append(values_at_rows(case, part.claim, part.claim.solution))
+        best.append(values_at_rows(case, part.claim, optimum))
+    moves = np.array(given) - np.array(best)
+    if case.model.is_regression:
+        changed = np.abs(moves[0]) > _NOTICEABLE_SHARE * (case.y.std() or 1.0)
+    else:
+        changed = _predictions(case, given) != _predictions(case, best)
+    return int(changed.sum()), float(np.abs(moves).max())

@@ -1,0 +1,106 @@
+"""A bare answer from any language: α, signed coefficients or (w, b), with optional settings."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmqp._numerics.inputs import checked, dense, scalar, to_float
+from svmqp._numerics.types import Array
+from svmqp.auditing.models.model import Function, Model
+from svmqp.errors import InputError
+from svmqp.kernels.names import kernel_named
+from svmqp.problems.labels import listed
+
+VECTORS = ("alpha", "coefficients", "w")
+WORDS = ("kernel", "loss", "intercept")
+NUMBERS = ("b", "rho", "c", "gamma", "degree", "coef0", "epsilon", "intercept_scaling")
+NAMES = (*VECTORS, *NUMBERS, *WORDS)
+_ARGUMENTS = {
+    "class_weight": "class_weight=... (--class-weight)",
+    "sample_weight": "sample_weight=... (or cost: entries in a LIBSVM data file)",
+}
+_SPELLINGS = {"alphas": "alpha", "α": "alpha", "bias": "b", "cost": "c"}
+
+
+def canonical(name: Any) -> str:
+    folded = str(name).strip().casefold()
+    return _SPELLINGS.get(folded, folded)
+
+
+def _vector(value: Any, name: str) -> Array:
+    values = checked(dense(value), name).values
+    if not values.size or values.size != max(values.shape, default=1):
+        raise InputError(f"{name} must be one list of numbers, but its shape is {values.shape}.")
+    return values.ravel()
+
+
+def _only(value: Any, name: str) -> Any:
+    """R writes one value as a list of one, or repeats it down a column."""
+    entries = np.array(value, dtype=object).ravel().tolist()
+    if not entries or any(entry != entries[0] for entry in entries[1:]):
+        raise InputError(f"{name} must be one value, but it is {listed(entries)}.")
+    if name in WORDS:
+        return entries[0]
+    result = to_float(scalar(entries[0], name))
+    if math.isnan(result) or (math.isinf(result) and name != "c"):
+        raise InputError(f"{name} must be a finite number, but it is {result}.")
+    return result
+
+
+def _refuse_unknown(answer: Mapping[Any, Any]) -> None:
+    """Any of them could be b or a setting, and a verdict without it would be on another answer."""
+    unknown = [str(name) for name in answer if canonical(name) not in NAMES]
+    for name in (name for name in map(canonical, unknown) if name in _ARGUMENTS):
+        raise InputError(f"{name} is no part of an answer. Give it to audit as {_ARGUMENTS[name]}.")
+    if unknown:
+        known = ", ".join(NAMES).replace(" c,", " C,")
+        raise InputError(
+            f"The answer has {listed(unknown, 20)}, which audit does not know. Rename or remove "
+            f"each. The names are {known}."
+        )
+
+
+def from_mapping(answer: Mapping[Any, Any]) -> Model:
+    given = {canonical(name): value for name, value in answer.items() if value is not None}
+    if len(given) < sum(value is not None for value in answer.values()):
+        raise InputError(f"The names {listed(list(answer), 20)} say one thing twice.")
+    vectors: dict[str, Any] = {
+        name: _vector(given[name], name) for name in VECTORS if name in given
+    }
+    values = {name: _only(given[name], name) for name in (*WORDS, *NUMBERS) if name in given}
+    if not vectors:
+        raise InputError(
+            "The answer needs alpha, coefficients (alpha times y) or w, but it has "
+            f"{listed(list(answer), 12) or 'nothing'}."
+        )
+    _refuse_unknown(answer)
+    for first, second in (("alpha", "coefficients"), ("b", "rho")):
+        if first in given and second in given:
+            raise InputError(f"{first} and {second} say the same thing. Give only one of them.")
+    if not isinstance(values.get("intercept", ""), str):
+        raise InputError('intercept is "free", "absent" or "penalised". Give its value as b.')
+    function = Function(b=-values["rho"] if "rho" in values else values.get("b"), **vectors)
+    if "coefficients" in vectors:
+        function = replace(function, support=np.arange(len(vectors["coefficients"])))
+    shape = {name: values[name] for name in ("gamma", "degree", "coef0") if name in values}
+    if shape and "kernel" not in values:
+        raise InputError(f"The answer gives {next(iter(shape))}, so it must name its kernel too.")
+    if str(values.get("kernel")).lower().startswith("poly") and len(shape) < 3:
+        raise InputError("Tools differ in their defaults, so give degree, gamma and coef0.")
+    return Model(
+        tool="a bare answer",
+        functions=(function,),
+        is_bare=True,
+        names_its_kernel="kernel" in values,
+        is_regression="epsilon" in values,
+        kernel=kernel_named(values.get("kernel", "linear"), **shape),
+        rows=function.support,
+        width=None if function.w is None else len(function.w),
+        C=values.get("c"),
+        epsilon=values.get("epsilon"),
+        form={name: values[name] for name in (*WORDS[1:], "intercept_scaling") if name in values},
+        notes=("No b was given, so the best one is used.",) * (function.b is None),
+    )

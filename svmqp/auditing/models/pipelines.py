@@ -1,0 +1,63 @@
+"""What lies around a scikit-learn SVM: searches, and the steps that prepare its data."""
+
+import warnings
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
+
+from svmqp._numerics.inputs import checked_points, column_sizes
+from svmqp.errors import InputError
+
+_ROUNDING = 1e-9  # Of the largest feature.
+Steps = list[tuple[str, Any]]
+
+
+def unwrapped(estimator: Any) -> tuple[Steps, Any]:
+    """The named transformers that the data pass through, and the SVM after them."""
+    if isinstance(estimator, Pipeline):
+        steps = [pair for pair in estimator.steps[:-1] if not isinstance(pair[1], str | None)]
+        inner, last = unwrapped(estimator.steps[-1][1])
+        return steps + inner, last
+    if hasattr(estimator, "best_estimator_"):
+        return unwrapped(estimator.best_estimator_)
+    if hasattr(estimator, "refit"):
+        raise InputError(f"The {type(estimator).__name__} has no model. Fit it, with refit=True.")
+    return [], estimator
+
+
+def transformed(steps: Steps, X: Any) -> Any:
+    for name, step in steps:
+        try:
+            X = step.transform(X)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise InputError(f"The pipeline's step {name!r} cannot take X: {error}") from error
+    return X
+
+
+def _trains_on_other_values(step: Any, X: Any, y: Any) -> bool:
+    twin = deepcopy(step)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            outputs = twin.fit_transform(X, y), twin.transform(X)
+        first, again = (checked_points(np.nan_to_num(output)).values for output in outputs)
+        return bool(column_sizes(first - again).max() > _ROUNDING * column_sizes(again).max())
+    except (ValueError, TypeError, AttributeError):  # It needs more to fit, or gives no numbers.
+        return False
+
+
+def refuse_unrepeatable_steps(estimator: Any, X: Any, y: Any) -> None:
+    """The SVM was trained on each step's `fit_transform`, and audit can only call `transform`."""
+    for name, step in unwrapped(estimator)[0]:
+        parts = [step, *(step.get_params().values() if hasattr(step, "get_params") else ())]
+        has_encoder = any(isinstance(part, TargetEncoder) for part in parts)
+        if has_encoder or _trains_on_other_values(step, X, y):
+            raise InputError(
+                f"The pipeline's step {name!r}{', with its TargetEncoder,' * has_encoder} gives "
+                "other values in fit_transform than in transform, so the data that the SVM saw "
+                "cannot be recovered. Keep Z = pipeline[:-1].fit_transform(X, y), fit the SVM on "
+                "Z, and audit it with Z."
+            )
+        X = transformed([(name, step)], X)

@@ -1,0 +1,168 @@
+"""scikit-learn's fitted estimators, also inside pipelines and searches."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import svm
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import SGDClassifier
+from sklearn.utils.validation import check_is_fitted
+
+from svmqp._numerics.inputs import checked_points, dense
+from svmqp.auditing.models.model import (
+    Function,
+    Model,
+    Rule,
+    against_the_rest,
+    linear_form,
+    single,
+    unsupported,
+)
+from svmqp.auditing.models.pairs import unpacked
+from svmqp.auditing.models.pipelines import transformed, unwrapped
+from svmqp.errors import InputError
+from svmqp.estimators import svm as estimators
+from svmqp.kernels.names import kernel_named
+
+_KERNEL_MODELS = (svm.SVC, svm.NuSVC, svm.SVR, estimators.SVC, estimators.SVR)
+_LINEAR_MODELS = (svm.LinearSVC, svm.LinearSVR, SGDClassifier)
+_SUPPORTED = "SVC, NuSVC, SVR, LinearSVC, LinearSVR and SGDClassifier"
+# Each loss's name here, and what it is multiplied by there.
+_SGD_LOSSES = {
+    "hinge": ("hinge", 1),
+    "squared_hinge": ("squared-hinge", 1),
+    "log_loss": ("logistic", 1),
+    "squared_error": ("least-squares", 0.5),
+}
+_TRANSFORM_ROUNDING = 1e-10  # A transformer's `fit_transform` and `transform` may round apart.
+
+
+def _kernel_model(estimator: Any, X: Any) -> tuple[Model, Any]:
+    coefficients, b = dense(estimator.dual_coef_), estimator.intercept_
+    is_regression, is_nu = not hasattr(estimator, "classes_"), isinstance(estimator, svm.NuSVC)
+    kernel, is_ours = estimator.kernel, isinstance(estimator, estimators.SVC | estimators.SVR)
+    if is_ours:
+        kernel, X = estimator._kernel, estimator._training_input(X)
+    elif callable(kernel):
+        kernel, X = kernel_named("precomputed"), estimator.kernel(X, X)
+    else:
+        settings = {"gamma": estimator._gamma, "degree": estimator.degree, "coef0": estimator.coef0}
+        kernel = kernel_named(kernel, **settings)
+    has_vectors = kernel != kernel_named("precomputed")
+    classes = () if is_regression else tuple(estimator.classes_.tolist())
+    ignores_classes = is_nu and estimator.class_weight is not None
+    weights = () if is_regression or is_nu else estimator.class_weight_
+    model = Model(
+        tool=f"{'svmqp' if is_ours else 'scikit-learn'}'s {type(estimator).__name__}",
+        functions=(
+            tuple(unpacked(coefficients, estimator.n_support_, b))
+            if len(classes) > 2
+            else single(coefficients.ravel(), b[0])
+        ),
+        classes=classes or None,
+        is_regression=is_regression,
+        kernel=kernel,
+        vectors=estimator.support_vectors_ if has_vectors else None,
+        rounding=_TRANSFORM_ROUNDING,
+        rows=estimator.support_,
+        counts_weighted_rows=not is_ours,
+        row_count=estimator.shape_fit_[0],
+        width=estimator.shape_fit_[1] if has_vectors else estimator.shape_fit_[0],
+        C=None if is_nu else estimator.C,
+        nu=estimator.nu if is_nu else None,
+        epsilon=estimator.epsilon if is_regression else None,
+        class_weight=dict(zip(classes, weights, strict=False)),
+        rule=Rule.UNKNOWN if is_ours else Rule.NU_PAIRS if is_nu else Rule.PAIRS,
+        tolerance=estimator.tol,
+        hit_limit=bool(estimator.fit_status_),
+        differences=("NuSVC accepts class_weight, but does not use it.",) * ignores_classes,
+    )
+    return model, X
+
+
+def _refit(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Model:
+    with warnings.catch_warnings(action="ignore"):
+        twin = clone(estimator).set_params(verbose=0).fit(X, y, sample_weight=sample_weight)
+    return _linear_model(twin, len(y))
+
+
+def _sgd_settings(estimator: SGDClassifier, row_count: int) -> dict[str, Any]:
+    if estimator.loss not in _SGD_LOSSES:
+        raise unsupported(f"SGDClassifier with loss={estimator.loss!r}")
+    if not estimator.alpha > 0:
+        raise unsupported("SGDClassifier with alpha=0", "without a penalty it is no SVM")
+    loss, factor = _SGD_LOSSES[estimator.loss]
+    C = factor / (row_count * estimator.alpha)
+    differences = [f"It minimises the mean loss, so C = {factor}/(n*alpha) = {C:.6g}."]
+    if estimator.early_stopping:
+        differences.append("early_stopping held some rows out, but all of them are judged.")
+    # `partial_fit` records one pass, and applies no rule.
+    hit_limit = estimator.tol is None or not 1 < estimator.n_iter_ < estimator.max_iter
+    form = {"loss": loss, "intercept": "free" if estimator.fit_intercept else "absent"}
+    return {"C": C, "form": form, "hit_limit": hit_limit, "differences": tuple(differences)}
+
+
+def _liblinear_settings(estimator: Any) -> dict[str, Any]:
+    is_joint = getattr(estimator, "multi_class", None) == "crammer_singer"
+    loss = "crammer-singer" if is_joint else estimator.loss.replace("_", "-")
+    return {
+        "C": estimator.C,
+        "form": linear_form(loss, estimator.intercept_scaling * estimator.fit_intercept),
+        "hit_limit": bool(estimator.n_iter_ >= estimator.max_iter),
+    }
+
+
+def _linear_model(estimator: Any, row_count: int) -> Model:
+    name, is_sgd = type(estimator).__name__, isinstance(estimator, SGDClassifier)
+    settings = _sgd_settings(estimator, row_count) if is_sgd else _liblinear_settings(estimator)
+    is_joint = settings["form"]["loss"] == "crammer-singer"
+    if (penalty := getattr(estimator, "penalty", "l2")) != "l2" and not is_joint:
+        raise unsupported(f"{name} with penalty={penalty!r}", "an SVM has the L2 penalty")
+    w = np.atleast_2d(dense(estimator.coef_)).astype(float)
+    b = np.broadcast_to(estimator.intercept_, len(w)).astype(float)
+    functions = against_the_rest(w, b) if len(w) > 1 else (Function(w=w[0], b=b[0]),)
+    if is_joint:  # For two classes it keeps only the difference of two functions that sum to 0.
+        halves = np.array([-0.5, 0.5])
+        w, b = (w, b) if len(w) > 1 else (np.outer(halves, w), halves * b)
+        functions = (Function(w=w, b=b),)
+    is_regression = isinstance(estimator, svm.LinearSVR)
+    class_weight = getattr(estimator, "class_weight", None) or {}
+    if class_weight == "balanced" and not is_sgd:
+        class_weight = "balanced by weight"
+    return Model(
+        tool=f"scikit-learn's {name}",
+        functions=functions,
+        classes=None if is_regression else tuple(estimator.classes_.tolist()),
+        is_regression=is_regression,
+        width=w.shape[1],
+        epsilon=estimator.epsilon if is_regression else None,
+        class_weight=class_weight,
+        tolerance=estimator.tol or 0.0,
+        **settings,
+    )
+
+
+def from_estimator(wrapped: Any, X: Any) -> tuple[Model, Any]:
+    """The model, and the points that it was given."""
+    steps, estimator = unwrapped(wrapped)
+    X = transformed(steps, X)
+    name = type(estimator).__name__
+    if not isinstance(estimator, _KERNEL_MODELS + _LINEAR_MODELS):
+        raise unsupported(name, f"the estimators that can be are {_SUPPORTED}")
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        raise InputError(f"The {name} is not fitted. Call its fit method first.") from None
+    fitted_names = list(getattr(estimator, "feature_names_in_", []))
+    if fitted_names and hasattr(X, "columns") and list(X.columns) != fitted_names:
+        raise InputError(f"X must have the model's columns in the same order: {fitted_names}.")
+    if isinstance(estimator, _KERNEL_MODELS):
+        model, X = _kernel_model(estimator, X)
+        return model, checked_points(X).values
+    points = checked_points(X).values
+    model = _linear_model(estimator, points.shape[0])
+    return replace(model, refit=partial(_refit, estimator)), points

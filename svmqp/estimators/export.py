@@ -1,0 +1,135 @@
+"""A solution as a LIBSVM model file, for `svm-predict` and whatever else reads one."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.types import Array, Matrix
+from svmqp.errors import InputError
+from svmqp.estimators.pairs import packed
+from svmqp.files.text import Source, write_atomically
+from svmqp.kernels.base import Kernel, Precomputed
+from svmqp.kernels.functions import RBF, Linear, Polynomial, Sigmoid
+from svmqp.problems.classification import Binary, NuClassification
+from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.problem import Problem
+from svmqp.problems.solution import Solution
+from svmqp.studies.reductions import Reduction
+
+_KERNEL_SETTINGS: dict[type, tuple[str, ...]] = {
+    Linear: (),
+    Polynomial: ("degree", "gamma", "coef0"),
+    RBF: ("gamma",),
+    Sigmoid: ("gamma", "coef0"),
+    Precomputed: (),
+}
+_NOTICEABLE = 1e-6  # A change in f, in units of the margin.
+
+
+class _Layout(NamedTuple):
+    """f = Σ coefficient·k + b is positive for the earlier class of a pair, in `order`."""
+
+    vectors: Matrix
+    coefficients: Array
+    b: list[float]
+    counts: Any = ()
+    order: Any = ()
+
+
+def _vectors(problem: Problem, rows: Array) -> Matrix:
+    return rows[:, np.newaxis] + 1 if problem.kernel == Precomputed() else problem.X[rows]
+
+
+def _needs_explicit_w(solution: Solution) -> bool:
+    """Whether w was given, and is not the sum that α makes of the rows."""
+    if "w" not in solution.given:
+        return False
+    apart = to_floats(solution._normal.scores.high - solution._dual_normal.scores.high)
+    return not (solution.has_dual and np.abs(apart).max() <= _NOTICEABLE * solution._unit)
+
+
+def _single(solution: Solution) -> _Layout:
+    problem, c = solution.problem, to_floats(solution.coefficients)
+    rows = np.flatnonzero(c)
+    counts, order = list[int](), list[int]()
+    if isinstance(problem, Binary):
+        rows = rows[np.argsort(-problem.y[rows], kind="stable")]
+        counts, order = [np.sum(problem.y[rows] == sign) for sign in (1, -1)], [1, 0]
+    vectors, c = _vectors(problem, rows), c[rows]
+    if _needs_explicit_w(solution):
+        vectors, c = to_floats(solution._normal.values)[np.newaxis], np.ones(1)
+        counts = counts and [1, 0]
+    margin = to_float(solution.rho) if solution.rho > 0 else 1.0  # LIBSVM's ν-SVC has margin 1.
+    return _Layout(vectors, c[np.newaxis] / margin, [to_float(solution.b) / margin], counts, order)
+
+
+def _layout(model: Any) -> _Layout:
+    if isinstance(model, Solution) and not isinstance(model.problem, Multiclass):
+        return _single(model)
+    if not isinstance(model, Reduction) or model.parts[0].negative is None:
+        raise InputError(
+            "LIBSVM's format holds a Solution for two classes or a regression, or else the result "
+            "of one_vs_one."
+        )
+    rows, counts, coefficients = packed(model.parts, model.problem.y)
+    b = [-to_float(part.solution.b) for part in model.parts]
+    return _Layout(_vectors(model.problem, rows), -coefficients, b, counts, range(len(counts)))
+
+
+def _label_numbers(labels: list[Any]) -> list[int]:
+    """LIBSVM's labels are C integers."""
+    if all(isinstance(x, int | float) and x % 1 == 0 and abs(x) < 2**31 for x in labels):
+        return [int(label) for label in labels]
+    return [-1, 1] if len(labels) == 2 else list(range(1, len(labels) + 1))
+
+
+def _kernel_lines(kernel: Kernel) -> dict[str, list[Any]]:
+    if type(kernel) not in _KERNEL_SETTINGS:
+        raise InputError(
+            f"LIBSVM has no kernel {kernel}. Solve with its matrix and Precomputed() instead."
+        )
+    settings = {name: getattr(kernel, name) for name in _KERNEL_SETTINGS[type(kernel)]}
+    numbers = {name: [x if name == "degree" else to_float(x)] for name, x in settings.items()}
+    return {"kernel_type": [type(kernel).__name__.lower()], **numbers}
+
+
+def _vector_lines(layout: _Layout, base: int) -> Iterator[str]:
+    vectors = sparse.csr_matrix(layout.vectors).sorted_indices()
+    for at, coefficients in enumerate(layout.coefficients.T + 0.0):
+        span = slice(*vectors.indptr[at : at + 2])
+        entries = zip(vectors.indices[span].tolist(), vectors.data[span].tolist(), strict=True)
+        words = [*map(repr, coefficients.tolist()), *(f"{k + base}:{x!r}" for k, x in entries)]
+        yield " ".join(words) + " \n"
+
+
+def export_libsvm(
+    model: Solution | Reduction, path: Source, *, index_base: int = 1
+) -> dict[Any, int]:
+    """Write a model file with which `svm-predict` predicts as the model does.
+
+    `index_base` is the index of the first column in the data files. The result gives each class's
+    number in the file: its own if all are whole numbers, or else −1 and +1, or 1, 2, 3, ….
+    """
+    if index_base not in (0, 1):
+        raise InputError(f"index_base must be 0 or 1, not {index_base!r}.")
+    layout, problem = _layout(model), model.problem
+    labels = problem.classes.tolist() if isinstance(problem, Binary | Multiclass) else []
+    numbers = _label_numbers(labels)
+    kind = "nu_svc" if isinstance(problem, NuClassification) else "c_svc"
+    header = {
+        "svm_type": [kind if labels else "epsilon_svr"],
+        **_kernel_lines(problem.kernel),
+        "nr_class": [len(labels) or 2],
+        "total_sv": [layout.coefficients.shape[1]],
+        "rho": [0.0 - b for b in layout.b],
+        "label": [numbers[place] for place in layout.order],
+        "nr_sv": list(layout.counts),
+    }
+    lines = (f"{name} {' '.join(map(str, words))}\n" for name, words in header.items() if words)
+    base = 0 if problem.kernel == Precomputed() else index_base
+    write_atomically(path, chain(lines, ["SV\n"], _vector_lines(layout, base)))
+    return dict(zip(labels, numbers, strict=True))

@@ -1,0 +1,244 @@
+"""`SVC` and `SVR`: scikit-learn estimators whose every fit is certified."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from svmqp._numerics.inputs import to_floats
+from svmqp._numerics.types import Array, Matrix
+from svmqp.errors import InputError
+from svmqp.estimators.pairs import packed
+from svmqp.kernels.base import Kernel, Precomputed
+from svmqp.kernels.names import kernel_named
+from svmqp.problems.classification import Classification
+from svmqp.problems.labels import checked_sample_weight
+from svmqp.problems.losses import chosen
+from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.record import Status
+from svmqp.problems.regression import Regression
+from svmqp.studies.reductions import Part, class_scores, one_vs_one, solve_and_certify
+from svmqp.verification.certificate import worst_of
+
+_KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+_NUMBERS = {"accept_sparse": "csr", "dtype": np.float64}
+
+
+def _variance(X: Matrix, sample_weight: Any) -> float:
+    """Of all entries. A row counts by its weight, so that weight 2 is the same as a duplicate."""
+    given = checked_sample_weight(sample_weight, X.shape[0])
+    weights = given.values if given is not None and given.values.any() else None
+
+    def mean(matrix: Matrix) -> float:
+        return float(np.average(np.asarray(matrix.mean(axis=1)).ravel(), weights=weights))
+
+    if sparse.issparse(X):
+        return mean(X.multiply(X)) - mean(X) ** 2
+    return mean((X - mean(X)) ** 2) if np.ptp(X) else 0.0
+
+
+class _Machine(BaseEstimator):
+    """What the two estimators share. Their functions are kept as `_parts`."""
+
+    def _is_given_as_code(self) -> bool:
+        return callable(self.kernel) or getattr(self.kernel, "takes_objects", False)
+
+    def _matrix(self, X: Any, Z: Any) -> Any:
+        return (self.kernel if callable(self.kernel) else self.kernel.matrix)(X, Z)
+
+    def _training_input(self, X: Any) -> Any:
+        """What goes with `_kernel`."""
+        return self._matrix(X, X) if self._is_given_as_code() else X
+
+    def _chosen_kernel(self, X: Matrix, sample_weight: Any) -> Kernel:
+        if self._is_given_as_code():
+            return Precomputed()
+        if isinstance(self.kernel, Kernel):
+            return self.kernel
+        name, gamma = chosen(self.kernel, "kernel", _KERNEL_NAMES), self.gamma
+        if name not in ("linear", "precomputed") and isinstance(gamma, str):
+            is_scaled = chosen(gamma, "gamma", ("scale", "auto")) == "scale"
+            spread = X.shape[1] * (_variance(X, sample_weight) if is_scaled else 1)
+            gamma = 1 / spread if spread > 0 else 1.0
+        return kernel_named(name, gamma=gamma, degree=self.degree, coef0=self.coef0)
+
+    def _prepared(self, X: Any, y: Any, sample_weight: Any, **checks: Any) -> tuple[Matrix, Array]:
+        if self._is_given_as_code():
+            self._points, y = X, validate_data(self, y=y, **checks)
+            X = self._training_input(X)
+        else:
+            X, y = validate_data(self, X, y, **_NUMBERS, **checks)
+        self._kernel = self._chosen_kernel(X, sample_weight)
+        return X, y
+
+    def _settings(self) -> dict[str, Any]:
+        return {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
+
+    def _keep(self, X: Matrix, parts: tuple[Part, ...], support: Array) -> None:
+        solutions = [part.solution for part in parts]
+        self._parts, self.support_ = parts, support.astype(np.int32)
+        given = self._points if self._is_given_as_code() else X
+        self.shape_fit_ = getattr(given, "shape", X.shape[:1])
+        self.support_vectors_ = np.zeros((0, 0)) if self._kernel == Precomputed() else X[support]
+        self.certificates_ = tuple(part.certificate for part in parts)
+        self.certificate_ = worst_of(self.certificates_)
+        self.fit_status_ = int(any(s.status is not Status.OPTIMAL for s in solutions))
+        self.n_iter_ = np.array([s.info.iterations for s in solutions if s.info])
+        self.intercept_ = self._sign * np.array([float(s.b) for s in solutions])
+
+    @property
+    def _sign(self) -> int:
+        """With several classes, scikit-learn's f > 0 means the earlier class of a pair."""
+        return -1 if len(self._parts) > 1 else 1
+
+    @property
+    def coef_(self) -> Array:
+        """w for each function. Only the linear kernel has it."""
+        check_is_fitted(self)
+        if not self.certificate_.solution.problem.is_linear:
+            raise AttributeError("coef_ is only available with the linear kernel.")
+        return self._sign * np.array([part.solution.w for part in self._parts], dtype=float)
+
+    def _values(self, X: Any) -> Array:
+        """f(x), with a column for each function."""
+        check_is_fitted(self)
+        if self._is_given_as_code():
+            X = np.asarray(self._matrix(X, self._points))
+        else:
+            X = validate_data(self, X, reset=False, **_NUMBERS)
+        is_gram = self._kernel == Precomputed()
+        columns = [
+            p.solution.decision_function(X[:, p.rows] if is_gram else X) for p in self._parts
+        ]
+        return self._sign * to_floats(np.column_stack(columns))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "certificate_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel in ("precomputed", Precomputed())
+        tags.input_tags.sparse = True
+        return tags
+
+
+class SVC(ClassifierMixin, _Machine):
+    """scikit-learn's SVC, solved to a proven gap. Several classes go one against one.
+
+    Args:
+        kernel: a name as in scikit-learn, a function from two tables to their Gram matrix, or one
+            of svmqp's kernels.
+        tol, solver, time_limit: as for `solve`. So `tol` is a relative duality gap.
+
+    Attributes:
+        certificates_, certificate_: one for each pair of classes, and the worst of them.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-9,
+        class_weight: Any = None,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        solver: str = "auto",
+        time_limit: float | None = None,
+    ) -> None:
+        self.C, self.kernel, self.degree, self.gamma, self.coef0 = C, kernel, degree, gamma, coef0
+        self.tol, self.solver, self.time_limit = tol, solver, time_limit
+        self.class_weight, self.break_ties = class_weight, break_ties
+        self.decision_function_shape = decision_function_shape
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if self.decision_function_shape not in ("ovo", "ovr"):
+            raise InputError('decision_function_shape must be "ovo" or "ovr".')
+        X, y = self._prepared(X, y, sample_weight)
+        check_classification_targets(y)
+        classes, members = np.unique(y, return_inverse=True)
+        by_class = compute_class_weight(self.class_weight, classes=classes, y=y)
+        problem = (Multiclass if len(classes) > 2 else Classification)(
+            X,
+            y,
+            C=self.C,
+            kernel=self._kernel,
+            sample_weight=sample_weight,
+            class_weight=dict(zip(classes.tolist(), by_class, strict=True)),
+        )
+        if isinstance(problem, Multiclass):
+            parts = one_vs_one(problem, **self._settings()).parts
+        else:
+            parts = (Part(1, 0, np.arange(len(y)), solve_and_certify(problem, **self._settings())),)
+        support, self.n_support_, coefficients = packed(parts, members)
+        self._keep(X, parts, support)
+        self.classes_, self.class_weight_ = classes, by_class
+        self.dual_coef_ = self._sign * coefficients
+        return self
+
+    def _votes(self, values: Array) -> Array:
+        return class_scores(self._parts, list(self._sign * values.T), len(self.classes_))
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x) for two classes. For more, a column for each pair ("ovo") or each class ("ovr")."""
+        values = self._values(X)
+        if len(self.classes_) == 2:
+            return values[:, 0]
+        return values if self.decision_function_shape == "ovo" else self._scores(values)
+
+    def _scores(self, values: Array) -> Array:
+        """The votes, plus less than a third of a vote that only breaks ties."""
+        earlier, later = (
+            np.eye(len(self.classes_))[k] for k in np.triu_indices(len(self.classes_), 1)
+        )
+        sums = values @ (earlier - later)  # Of f(x) in each class's favour.
+        return self._votes(values) + sums / (3 * (np.abs(sums) + 1))
+
+    def predict(self, X: Any) -> Array:
+        values = self._values(X)
+        if len(self.classes_) == 2:
+            return self.classes_[(values[:, 0] > 0).astype(int)]
+        scores = self._scores(values) if self.break_ties else self._votes(values)
+        return self.classes_[scores.argmax(axis=1)]
+
+
+class SVR(RegressorMixin, _Machine):
+    """scikit-learn's SVR, solved to a proven gap. The arguments and attributes are as for `SVC`."""
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-9,
+        solver: str = "auto",
+        time_limit: float | None = None,
+    ) -> None:
+        self.C, self.kernel, self.degree, self.gamma, self.coef0 = C, kernel, degree, gamma, coef0
+        self.tol, self.solver, self.time_limit, self.epsilon = tol, solver, time_limit, epsilon
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = self._prepared(X, y, sample_weight, y_numeric=True)
+        problem = Regression(
+            X, y, C=self.C, epsilon=self.epsilon, kernel=self._kernel, sample_weight=sample_weight
+        )
+        certificate = solve_and_certify(problem, **self._settings())
+        support = np.flatnonzero(coefficients := certificate.solution.coefficients)
+        self._keep(X, (Part(1, 0, np.arange(len(y)), certificate),), support)
+        self.dual_coef_ = coefficients[np.newaxis, support]
+        self.n_support_ = np.array([len(support)], dtype=np.int32)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self._values(X)[:, 0]

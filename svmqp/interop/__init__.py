@@ -1,1 +1,0 @@
-"""Other tools: their models, the audit of those, and their interfaces."""
