@@ -33,7 +33,7 @@ TITLES = {
 }
 MODULES = ("svmqp.plots", "svmqp.teaching", "svmqp.testing")
 # Members that only the package's own solvers and verifier use.
-INTERNAL = ("centred_gram", "data", "gram", "terms")
+INTERNAL = ("centred_gram", "data", "gram", "sections", "terms")
 # scikit-learn adds these to each estimator, with docstrings that link into its own site.
 BORROWED = ("set_fit_request", "set_score_request")
 # These are imported only on use, so nothing else would load the types that they define.

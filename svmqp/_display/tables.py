@@ -85,7 +85,8 @@ class Table:
 class Printable:
     """A result made of paragraphs and tables, which shows itself in a terminal and in Jupyter."""
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
+        """The paragraphs and tables, in the order shown."""
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -93,13 +94,13 @@ class Printable:
             textwrap.fill(part, _TEXT_WIDTH, break_on_hyphens=False)
             if isinstance(part, str)
             else part.render("simple" if part.headings else "plain")
-            for part in self._sections()
+            for part in self.sections()
         )
 
     def _repr_html_(self) -> str:
         body = "\n".join(
             f"<p>{html.escape(part)}</p>" if isinstance(part, str) else part.render("html")
-            for part in self._sections()
+            for part in self.sections()
         )
         # The classes keep MathJax from typesetting a label that holds dollar signs.
         return f'<div class="tex2jax_ignore mathjax_ignore">\n{body}\n</div>'

@@ -81,7 +81,7 @@ class Audit(Printable):
         ]
         return Table(rows, [f"worst {len(rows)} of {len(self.parts)} parts", "verdict", "gap"])
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         certificate, rows = self.certificate, self.violating_rows
         met = {True: "yes", False: "no", None: "not known"}[self.met_own_tolerance]
         changed = (

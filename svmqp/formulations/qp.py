@@ -43,7 +43,7 @@ class QP(Printable):
             result[name] = {block: [span.start, span.stop] for block, span in blocks.items()}
         return result
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         rows = [
             [kind, name, f"{span.start}:{span.stop}"]
             for kind, blocks in (("variable", self.variables), ("constraint", self.constraints))

@@ -37,7 +37,7 @@ class MercerCheck(Printable):
     def to_dict(self) -> dict[str, Any]:
         return dict(plain(self))
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         least, most = (number(self.eigenvalues[end], 3) for end in (0, -1))
         span = f"The Gram matrix's eigenvalues run from {least} to {most}"
         if self.passed:
@@ -105,7 +105,7 @@ class Repair(Printable):
     def to_dict(self) -> dict[str, Any]:
         return dict(plain(self))
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         return [
             f"The repair set {len(self.removed)} negative eigenvalues to zero. It changed the Gram "
             f"matrix by {self.change:.3g} of its norm, and no entry by more than "

@@ -292,7 +292,7 @@ class Solution(Frozen, Printable):
         parts = {name: plain(getattr(self, name)) for name in (*names, *extra)}
         return {"problem": self.problem.to_dict(), **parts}
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         rows = [["status", self.status.value], ["objective", number(self.objective)]]
         if self.w is not None:
             rows.append(["w", numbers(self.w)])

@@ -24,34 +24,34 @@ class Contents(NamedTuple):
 
 
 def _of_certificate(certificate: Certificate) -> Contents:
-    headline, *rest = certificate._sections()
-    parts = {"Answer": certificate.solution._sections(), "Certificate": rest}
+    headline, *rest = certificate.sections()
+    parts = {"Answer": certificate.solution.sections(), "Certificate": rest}
     return Contents(certificate.verdict, str(headline), parts, pictures.of_certificate(certificate))
 
 
 def _of_comparison(comparison: Comparison) -> Contents:
-    parts: dict[str, Sequence[str | Table]] = {"Comparison": comparison._sections()[:-1]}
+    parts: dict[str, Sequence[str | Table]] = {"Comparison": comparison.sections()[:-1]}
     shown = pictures.of_comparison(comparison)
     if (best := comparison.reference) and best.certificate is not None:
-        parts[f"Certificate of the {best.label}"] = best.certificate._sections()[:-1]
+        parts[f"Certificate of the {best.label}"] = best.certificate.sections()[:-1]
     if comparison.verdict is Agreement.NO_SOLUTION:
         shown += pictures.of_inseparable(comparison.problem)
     return Contents(comparison.verdict, comparison.summary, parts, shown)
 
 
 def _of_audit(audit: Audit) -> Contents:
-    (headline, *rest), certificate = audit._sections(), audit.certificate
+    (headline, *rest), certificate = audit.sections(), audit.certificate
     heading, whose = "Certificate", ""
     if len(audit.parts) > 1:
         name = audit._worst_part.name
         heading, whose = f"Certificate of the worst part: {name}", f"For the worst part, {name}. "
-    parts = {"Audit": rest, heading: certificate._sections()[1:]}
+    parts = {"Audit": rest, heading: certificate.sections()[1:]}
     shown = pictures.of_certificate(certificate, whose)
     return Contents(audit.verdict, str(headline), parts, shown)
 
 
 def _of_path(path: SolutionPath) -> Contents:
-    summary, table, *ending = path._sections()
+    summary, table, *ending = path.sections()
     headline = " ".join(map(str, [summary, *ending]))
     return Contents(path.status, headline, {"Breakpoints": [table]}, pictures.of_path(path))
 

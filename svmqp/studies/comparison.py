@@ -120,7 +120,7 @@ class Comparison(Printable):
             "summary": self.summary,
         }
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         notes = [f"{row.label.capitalize()}: {row.note}" for row in self.rows if row.note]
         if any(row.rescued for row in self.rows):
             notes.insert(0, "* Rescued by the finish: the solver alone stopped at the raw gap.")

@@ -36,7 +36,7 @@ class LeaveOneOutBounds(Printable):
     def to_dict(self) -> dict[str, Any]:
         return dict(plain(self)) | {"ball": plain(self.ball._asdict()) if self.ball else None}
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         rows = [["share of support vectors", number(self.support_share, 4)]]
         if self.ball:
             name = f"radius-margin (R = {number(self.ball.radius, 6)})"

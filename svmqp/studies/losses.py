@@ -53,7 +53,7 @@ class LossComparison(Printable):
             **plain({"rows": self.rows, "verdict": self.verdict}),
         }
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         cells = [
             [
                 row.loss,

@@ -101,7 +101,7 @@ class Reduction(Printable):
         summary = {"name": self.name, "verdict": self.verdict, "objective": self.objective}
         return dict(plain({"problem": self.problem.to_dict(), **summary, "parts": parts}))
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         rows = [
             [
                 str(self._label(part.positive)),

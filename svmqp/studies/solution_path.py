@@ -189,7 +189,7 @@ class SolutionPath(Printable):
             "; ".join(changes),
         ]
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         total, (low, high) = len(self.breakpoints), self.C
         rows = [[number(low), *(str(count[0]) for count in self.counts.values()), "(start)"]]
         if total <= 2 * _SHOWN_AT_EACH_END + 1:

@@ -140,7 +140,7 @@ class Certificate(Printable):
             remarks += f" {self.nu.words(self._optimum_is_zero)}"
         return remarks.strip()
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         width = "tube width" if isinstance(self.solution.problem, Regression) else "margin width"
         values = [
             ["primal value", number(self.primal, 12), "upper bound", number(self.upper, 12)],

@@ -80,7 +80,7 @@ class KKT(Printable, Mapping[str, Condition]):
         ]
         return Table(rows, ["KKT condition", "", "residual", "holds", "worst rows"])
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         return [self.table()]
 
 

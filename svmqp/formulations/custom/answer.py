@@ -106,7 +106,7 @@ class CustomSolution(Printable):
         names = ("status", "objective", "values", "multipliers", "info")
         return {name: plain(getattr(self, name)) for name in names}
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         rows = [["status", self.status.value], ["objective", number(self.objective)]]
         rows += [[name, _shown(value)] for name, value in self.values.items()]
         rows += [[f"multipliers: {k}", _shown(value)] for k, value in self.multipliers.items()]

@@ -206,7 +206,7 @@ class Custom(Printable):
         vars(dual).update(_derivation=derivation, _stand_in=derivation.stand_in)
         return dual
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         constraints, (first_terms, first) = self._in_force(), self._first
         derivation: Derivation | None = vars(self).get("_derivation")
         now, before = (

@@ -85,7 +85,7 @@ class CustomCertificate(Printable):
             return f"{formula} does NOT hold here: it is off by {error:.0%}. Use w itself."
         return f"{formula} holds here to {error:.0e}, but in a custom model it need not."
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         values = [
             ["value", number(self.primal, 12), "upper bound", number(self.upper, 12)],
             ["relative gap", f"{self.gap:.1e}", "lower bound", number(self.lower, 12)],

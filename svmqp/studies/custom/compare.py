@@ -78,7 +78,7 @@ class CustomComparison(Printable):
         names = ("rows", "agree", "verdict", "coincides", "summary")
         return {name: plain(getattr(self, name)) for name in names}
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         score = "RMSE" if isinstance(self.problem, Regression) else "accuracy"
         headings = ["model", "solver", "verdict", "objective", "gap", "standard obj."]
         cells = [

@@ -54,7 +54,7 @@ class DualCheck(Printable):
         parts = {name: plain(getattr(self, name)) for name in ("verdict", "reason", "untested")}
         return {**parts, "primal": self.primal.to_dict(), "dual": self.dual.to_dict()}
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         pairs = (("the model", self.primal), ("your dual", self.dual))
         rows = [
             [name, number(one.primal, 12), one.verdict.replace("_", " ")] for name, one in pairs

@@ -46,7 +46,7 @@ class Grade(Printable):
         parts = {"correct": self.correct, "mistakes": plain(self.mistakes)}
         return parts | {"certificate": self.certificate.to_dict()}
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         if self.correct is None:
             return [f"UNDECIDED. {self.certificate.reason}"]
         if not self.correct:

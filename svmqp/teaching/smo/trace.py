@@ -129,7 +129,7 @@ class SmoSteps(Printable):
         steps = [step.to_dict() for step in self.steps]
         return {"problem": self.problem.to_dict(), "start": self.start.to_dict(), "steps": steps}
 
-    def _sections(self) -> Sequence[str | Table]:
+    def sections(self) -> Sequence[str | Table]:
         rows = [_row(count, step) for count, step in enumerate(self.steps, 1)]
         if len(rows) > _STEPS_SHOWN + 1:
             rows[_STEPS_SHOWN - 2 : -2] = [["..."] + [""] * len(_HEADINGS)]
