@@ -10,11 +10,14 @@ from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.files.text import about
 from svmqp.problems.regression import Regression
-from svmqp.studies.sweeps.columns import versions
 from svmqp.studies.sweeps.fingerprints import fingerprint
 from svmqp.studies.sweeps.grid import Setup, setups_for
 from svmqp.studies.sweeps.methods import Formulate
 from svmqp.studies.sweeps.sources import Source, checked_source, held_out_rows
+
+# Part of every cell's key. Set it to the current version when a release changes what a row means or
+# mends a wrong verdict, so that the rows of earlier releases are computed again.
+_ROWS_VALID_SINCE = "0.1.0"
 
 
 class Options(NamedTuple):
@@ -98,7 +101,7 @@ def _cells_of(
     name: str, source: Source, setups: list[Setup], axes: Axes, options: Options, names: Any
 ) -> Iterator[Cell]:
     content = fingerprint([source.X, source.y, source.sample_weight], "It")
-    release, kinds = versions()["svmqp_version"], {setup.kind for setup in setups}
+    kinds = {setup.kind for setup in setups}
     folds = {kind: list(_folds(source, kind, options.folds, axes.seeds)) for kind in kinds}
     described = [
         (setup, _setup_labels(setup, names), fingerprint(setup.settings | {"C": None}))
@@ -109,7 +112,7 @@ def _cells_of(
         for solver, tol, (setup, labels, settings) in product(axes.solvers, axes.tols, described):
             shared = {"data": name, "formulation": formulation, "solver": solver, "tol": tol}
             shared |= options._asdict() | {"data_digest": content}
-            method = fingerprint([release, shared, code, labels["problem"], settings])
+            method = fingerprint([_ROWS_VALID_SINCE, shared, code, labels["problem"], settings])
             for fold in folds[setup.kind]:
                 chain = fingerprint([method, fold.seed, fold.number, fold.digest])
                 yield Cell(

@@ -7,6 +7,8 @@ from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
+from svmqp import __version__
+
 if TYPE_CHECKING:
     import pandas
 
@@ -61,7 +63,7 @@ _TYPES = {
 
 @cache
 def versions() -> dict[str, str]:
-    found = [version("svmqp"), platform.python_version(), *map(version, _LIBRARIES)]
+    found = [__version__, platform.python_version(), *map(version, _LIBRARIES)]
     return dict(zip(_VERSIONS, found, strict=True))
 
 
