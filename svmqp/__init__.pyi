@@ -5,6 +5,8 @@ from . import teaching as teaching
 from . import testing as testing
 from .auditing.audit import audit as audit
 from .auditing.report import Audit as Audit
+from .custom.duals import check_dual as check_dual
+from .custom.model import Custom as Custom
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .errors import NotSeparableError as NotSeparableError
@@ -16,7 +18,6 @@ from .files.loading import load_data as load_data
 from .files.loading import load_train_test as load_train_test
 from .files.saved import load_solution as load_solution
 from .files.saved import save_solution as save_solution
-from .formulations.custom.model import Custom as Custom
 from .formulations.dual import Dual as Dual
 from .formulations.hard_margin import HardMargin as HardMargin
 from .formulations.loss_form import HingeLoss as HingeLoss
@@ -39,16 +40,14 @@ from .problems.multiclass import Multiclass as Multiclass
 from .problems.record import Status as Status
 from .problems.regression import Regression as Regression
 from .problems.solution import Solution as Solution
-from .solvers.routes import solve as solve
 from .studies.compare import compare as compare
-from .studies.comparison import Comparison as Comparison
-from .studies.custom.duals import check_dual as check_dual
 from .studies.generalisation import leave_one_out_bounds as leave_one_out_bounds
 from .studies.losses import compare_losses as compare_losses
 from .studies.path import path as path
 from .studies.reductions import one_vs_one as one_vs_one
 from .studies.reductions import one_vs_rest as one_vs_rest
 from .studies.solution_path import SolutionPath as SolutionPath
+from .studies.solve import solve as solve
 from .studies.sweeps.export import export_csv as export_csv
 from .studies.sweeps.sweep import sweep as sweep
 from .studies.verify import verify as verify
@@ -57,5 +56,6 @@ from .verification.categories import Position as Position
 from .verification.categories import Support as Support
 from .verification.categories import TubePosition as TubePosition
 from .verification.certificate import Certificate as Certificate
+from .verification.comparison import Comparison as Comparison
 
 __version__: str

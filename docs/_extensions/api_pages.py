@@ -23,9 +23,9 @@ TITLES = {
     "problems": "Problems and solutions",
     "kernels": "Kernels",
     "formulations": "Formulations",
-    "solvers": "Solving",
+    "custom": "Custom models",
     "verification": "Certificates",
-    "studies": "Verifying, comparing, paths and sweeps",
+    "studies": "Solving, verifying, comparing, paths and sweeps",
     "auditing": "Audits",
     "estimators": "Estimators and export",
     "files": "Files",
@@ -37,7 +37,7 @@ INTERNAL = ("centred_gram", "data", "gram", "sections", "terms")
 # scikit-learn adds these to each estimator, with docstrings that link into its own site.
 BORROWED = ("set_fit_request", "set_score_request")
 # These are imported only on use, so nothing else would load the types that they define.
-LAZY = ("svmqp.studies.custom.compare", "svmqp.teaching.explorer.widget")
+LAZY = ("svmqp.custom.compare", "svmqp.teaching.explorer.widget")
 
 
 def _own_bases(kind: type) -> list[type]:

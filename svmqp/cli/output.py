@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from svmqp.errors import ConvergenceWarning
-from svmqp.studies.comparison import Agreement
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.certificate import Certificate
+from svmqp.verification.comparison import Agreement
 
 _EXIT_CODES = {
     Verdict.OPTIMAL: 0,

@@ -9,9 +9,9 @@ from svmqp.cli.problems import problem_from
 from svmqp.errors import InputError
 from svmqp.files.saved import save_with_reading
 from svmqp.formulations.names import BY_NAME
-from svmqp.solvers.routes import solve
 from svmqp.studies.compare import compare
 from svmqp.studies.losses import compare_losses
+from svmqp.studies.solve import solve
 from svmqp.studies.verify import verify
 from svmqp.verification.certificate import Certificate
 

@@ -12,7 +12,8 @@ from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
-from svmqp.solvers.routes import problem_of, solve
+from svmqp.solvers.routes import problem_of
+from svmqp.studies.solve import solve
 from svmqp.studies.verify import verify
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import least_by_row, position_codes, positions_of
@@ -74,9 +75,9 @@ def _certified(certificate: Certificate) -> Answer:
 
 def _custom(what: Any, check: Callable[[Problem], None]) -> Answer:
     """The standard problem's verdict and multipliers say nothing about a changed model."""
-    from svmqp.formulations.custom.answer import CustomSolution
-    from svmqp.formulations.custom.model import Custom
-    from svmqp.studies.custom.certificate import CustomCertificate
+    from svmqp.custom.answer import CustomSolution
+    from svmqp.custom.certificate import CustomCertificate
+    from svmqp.custom.model import Custom
 
     if isinstance(what, Custom):
         what = solve(what)

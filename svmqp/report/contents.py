@@ -9,9 +9,9 @@ from svmqp.errors import NotSeparableError
 from svmqp.problems.problem import Problem
 from svmqp.report import pictures
 from svmqp.report.pictures import Picture
-from svmqp.studies.comparison import Agreement, Comparison
 from svmqp.studies.solution_path import SolutionPath
 from svmqp.verification.certificate import Certificate
+from svmqp.verification.comparison import Agreement, Comparison
 
 
 class Contents(NamedTuple):

@@ -18,10 +18,10 @@ from svmqp.plots.plane import has_coordinates
 from svmqp.plots.tubes import tube
 from svmqp.problems.problem import Problem
 from svmqp.problems.regression import Regression
-from svmqp.studies.comparison import Comparison, Row
 from svmqp.studies.solution_path import SolutionPath
 from svmqp.verification.categories import positions_of
 from svmqp.verification.certificate import Certificate
+from svmqp.verification.comparison import Comparison, Row
 
 _LEAST_GAP = 1e-17
 

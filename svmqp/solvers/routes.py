@@ -1,36 +1,27 @@
-"""`solve`, and the choice of a formulation and a solver."""
+"""The choice of a formulation and a solver."""
 
 import time
-import warnings
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.inputs import positive, to_floats
-from svmqp.errors import ConvergenceWarning, InputError
+from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
 from svmqp.formulations.hard_margin import HardMargin
 from svmqp.formulations.soft_margin import SoftMargin
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.problem import Problem
-from svmqp.problems.record import SolveInfo, Status
+from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
-from svmqp.solvers.clock import Clock
 from svmqp.solvers.finish.driver import ranking
 from svmqp.solvers.finish.smooth import newton_fits
 from svmqp.solvers.interior.multiclass import MOST_VARIABLES, variables_of
 from svmqp.solvers.runs import SOLVERS, Outcome, Request, run, run_exact
-from svmqp.solvers.starts import carried_over
 from svmqp.verification.assessment import Verdict, assess
 
-if TYPE_CHECKING:
-    from svmqp.formulations.custom.answer import CustomSolution
-    from svmqp.formulations.custom.model import Custom
-
-_TOL, _CURVED_TOL = 1e-9, 1e-6
 _EXACT_FALLBACK_SECONDS = 4.0
 _MOST_INTERIOR_FEATURES = 1000
 _MOST_ROWS_FOR_SECOND_ROUTE = 3000
@@ -46,6 +37,11 @@ def checked_tolerance(tol: object) -> float:
 
 def checked_time_limit(seconds: object) -> float | None:
     return None if seconds in (None, np.inf) else positive(seconds, "time_limit")
+
+
+def witness_tolerance(tol: float) -> float:
+    """Far tighter than the verdict needs, but within float64's reach."""
+    return max(min(1e-9, tol / 100), 1e-14)
 
 
 def checked_solver(solver: object) -> str:
@@ -167,86 +163,3 @@ def route(what: Problem | Formulation, solver: str, request: Request) -> Outcome
         guess = _best_in_floats(problem_of(what), guessing)
         return run_exact(_formulation_for(what, solver), guess, request.clock)
     return run(_formulation_for(what, solver), solver, request)
-
-
-def is_custom(what: object) -> bool:
-    """A built-in problem never gets as far as the import, which loads cvxpy."""
-    if isinstance(what, Problem | Formulation):
-        return False
-    from svmqp.formulations.custom.model import Custom
-
-    return isinstance(what, Custom)
-
-
-def _warn(status: Status, info: SolveInfo, shortfall: float) -> None:
-    remedy = {
-        Status.TIME_LIMIT: "Allow more time"
-        + (", and pass this answer as start." if info.formulation != "custom" else "."),
-        Status.STALLED: "Raise tol, or see what svmqp.verify says about the answer.",
-    }.get(status, "Try another solver.")
-    quality = f"is good to {shortfall:.1e}" if shortfall < 1 else "has no certified accuracy"
-    warnings.warn(
-        f"The {info.formulation} problem was not solved to tol={info.tol:g} by {info.solver}: its "
-        f"status is {status}, and the answer {quality}. {info.advice or remedy}",
-        ConvergenceWarning,
-        stacklevel=3,
-    )
-
-
-@overload
-def solve(what: Problem | Formulation, **options: Any) -> Solution: ...
-@overload
-def solve(what: "Custom", **options: Any) -> "CustomSolution": ...
-def solve(  # type: ignore[misc]
-    what: Any,
-    *,
-    solver: str = "auto",
-    tol: float | None = None,
-    refine: bool = True,
-    time_limit: float | None = None,
-    start: Solution | None = None,
-    progress: bool | None = None,
-) -> Any:
-    """Solve a problem, one formulation of it, or a custom model, and check the answer.
-
-    Args:
-        what: a problem such as `Classification`, a formulation such as `Dual(problem)`, or a
-            `Custom` model.
-        solver: "auto", "osqp", "smo", "interior", "coordinate", "newton", "blocks", "exact" or
-            "cvxpy:NAME". A custom model takes "auto", "osqp" or "clarabel".
-        tol: the relative duality gap to reach, whatever the solver. By default it is 1e-9, or 1e-6
-            for a custom model that is not a quadratic program.
-        refine: whether the active-set finish follows. False gives the solver's own answer.
-        time_limit: seconds, after which the best answer so far is checked and returned.
-        start: a solution on the same rows to start from, perhaps for another C.
-        progress: whether to show a bar. By default long solves do, in a terminal or notebook.
-
-    Returns:
-        A solution whose `status` is "optimal" only if the gap, recomputed from the data, meets
-        `tol`. Any other status comes with a `ConvergenceWarning`.
-
-    Raises:
-        NotSeparableError: no hard margin exists, as an exactly checked witness shows.
-    """
-    solver, seconds = checked_solver(solver), checked_time_limit(time_limit)
-    if is_custom(what):
-        from svmqp.solvers.conic.solve import solve_snapshot
-
-        if start is not None:
-            raise InputError("A custom model takes no start.")
-        snapshot = what._snapshot()
-        tol = checked_tolerance(
-            (_CURVED_TOL if snapshot.curved_by else _TOL) if tol is None else tol
-        )
-        with Clock(seconds, tol, progress) as clock:
-            answer = solve_snapshot(snapshot, solver, tol, clock, refine=refine)
-        if answer.info and answer.status is not Status.OPTIMAL:
-            _warn(answer.status, answer.info, answer.info.gap)
-        return answer
-    problem, tol = problem_of(what), checked_tolerance(_TOL if tol is None else tol)
-    start = None if start is None else carried_over(start, problem)
-    with Clock(seconds, tol, progress) as clock:
-        outcome = route(what, solver, Request(tol=tol, clock=clock, refine=refine, start=start))
-    if outcome.status is not Status.OPTIMAL:
-        _warn(outcome.status, replace(outcome.info, tol=tol), outcome.assessment.shortfall)
-    return outcome.solution

@@ -18,23 +18,23 @@ from svmqp.formulations.loss_form import HingeLoss, LossForm
 from svmqp.formulations.soft_margin import SoftMargin
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
+from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.routes import (
     checked_solver,
     checked_time_limit,
     checked_tolerance,
-    is_custom,
     is_tall,
     route,
 )
 from svmqp.solvers.runs import Request
-from svmqp.studies.comparison import Agreement, Comparison, HardMarginRelation, Row
-from svmqp.studies.verify import certificate_of
+from svmqp.studies.solve import is_custom
+from svmqp.studies.verify import certificate_of, verify
 from svmqp.verification.assessment import Verdict, assess
+from svmqp.verification.comparison import Agreement, Comparison, HardMarginRelation, Row
 
 if TYPE_CHECKING:
-    from svmqp.formulations.custom.model import Custom
-    from svmqp.studies.custom.compare import CustomComparison
+    from svmqp.custom.entry import Custom, CustomComparison
 
 _NOT_SEPARABLE, _TOO_LARGE = "not_separable", "too_large"
 _SOLVE_TOL = 1e-9
@@ -165,6 +165,10 @@ def _conclude(rows: Sequence[Row], reference: Row | None, tol: float) -> tuple[A
     return Agreement.AGREE, summary
 
 
+def _solve_builtin(problem: Problem, tol: float, clock: Clock) -> Solution:
+    return route(problem, "auto", Request(tol=tol, clock=clock)).solution
+
+
 @overload
 def compare(problem: Problem, **options: Any) -> Comparison: ...
 @overload
@@ -201,9 +205,17 @@ def compare(  # type: ignore[misc]
     if not names:
         raise InputError("solvers is empty. Name at least one.")
     if not isinstance(problem, Problem):
-        from svmqp.studies.custom.compare import compare_custom
+        from svmqp.custom import entry
 
-        return compare_custom(problem, names, tol, refine, lambda: Clock(seconds, tol, progress))
+        return entry.compare(
+            problem,
+            names,
+            tol,
+            refine=refine,
+            new_clock=lambda: Clock(seconds, tol, progress),
+            solve_builtin=_solve_builtin,
+            verify_builtin=verify,
+        )
     rows = []
     for formulation, solver in _plan(problem, names):
         with Clock(seconds, tol, progress) as clock:

@@ -14,8 +14,8 @@ from svmqp.problems.classification import Classification
 from svmqp.problems.losses import LOSSES
 from svmqp.problems.multiclass import MULTICLASS_LOSSES, Multiclass
 from svmqp.problems.solution import Solution
-from svmqp.solvers.routes import solve
 from svmqp.studies.reductions import Reduction, one_vs_one, one_vs_rest
+from svmqp.studies.solve import solve
 from svmqp.studies.verify import verify
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import Support

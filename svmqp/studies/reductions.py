@@ -14,7 +14,7 @@ from svmqp.errors import InputError
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
-from svmqp.solvers.routes import solve
+from svmqp.studies.solve import solve
 from svmqp.studies.verify import verify
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import Support

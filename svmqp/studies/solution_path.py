@@ -18,7 +18,7 @@ from svmqp.problems.labels import listed
 from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.path.follow import Trace, assess_at
-from svmqp.solvers.routes import solve
+from svmqp.studies.solve import solve
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import Position
 

@@ -11,23 +11,17 @@ from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.routes import checked_time_limit, checked_tolerance, route
+from svmqp.solvers.routes import checked_time_limit, checked_tolerance, route, witness_tolerance
 from svmqp.solvers.runs import Outcome, Request
 from svmqp.verification.assessment import Assessment, Verdict, assess
 from svmqp.verification.certificate import Certificate, certify
 
 if TYPE_CHECKING:
-    from svmqp.formulations.custom.answer import CustomSolution
-    from svmqp.studies.custom.certificate import CustomCertificate
+    from svmqp.custom.entry import CustomCertificate, CustomSolution
 
 # Ties cannot be seen in floats, so up to this size uniqueness is settled by an exact solve.
 _MOST_ROWS_FOR_EXACT_UNIQUENESS = 100
 _UNIQUENESS_SECONDS = 2.0
-
-
-def witness_tolerance(tol: float) -> float:
-    """Far tighter than the verdict needs, but within float64's reach."""
-    return max(min(1e-9, tol / 100), 1e-14)
 
 
 def solve_for_witness(
@@ -65,18 +59,16 @@ def certificate_of(assessment: Assessment) -> Certificate:
 
 
 def _verify_custom(solution: object, tol: float, seconds: float | None) -> "CustomCertificate":
-    from svmqp.formulations.custom.answer import CustomSolution
-    from svmqp.studies.custom.verify import verify_custom
+    from svmqp.custom import entry
 
-    if not isinstance(solution, CustomSolution):
+    if not isinstance(solution, entry.CustomSolution):
         raise InputError(
             f"verify needs a Solution, not {type(solution).__name__}. Wrap an answer from "
             "elsewhere as Solution(problem, alpha=...) or Solution(problem, w=..., b=...), or "
             "for a custom model as model.answer(w=..., b=...). For a fitted estimator or another "
             "tool's model file, use svmqp.audit(model, X, y)."
         )
-    with Clock(seconds, tol, None) as clock:
-        return verify_custom(solution, tol, witness_tolerance(tol), clock)
+    return entry.verify(solution, tol, seconds)
 
 
 @overload

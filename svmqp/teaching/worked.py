@@ -11,7 +11,7 @@ from svmqp._numerics.types import Array
 from svmqp.errors import InputError, TooLargeError
 from svmqp.problems.classification import Classification
 from svmqp.problems.solution import Solution
-from svmqp.solvers.routes import solve
+from svmqp.studies.solve import solve
 from svmqp.studies.verify import verify
 from svmqp.teaching.handout import (
     Block,

@@ -16,7 +16,8 @@ from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
-from svmqp.solvers.routes import problem_of, solve
+from svmqp.solvers.routes import problem_of
+from svmqp.studies.solve import solve
 from svmqp.studies.sweeps.cells import Cell
 from svmqp.studies.sweeps.columns import Failure, unanswered, versions
 from svmqp.studies.sweeps.fingerprints import fingerprint

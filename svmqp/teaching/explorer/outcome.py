@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from svmqp.errors import ConvergenceWarning, NotSeparableError
 from svmqp.problems.classification import Classification
-from svmqp.solvers.routes import solve
+from svmqp.studies.solve import solve
 from svmqp.studies.verify import verify
 from svmqp.teaching.explorer.board import Board
 from svmqp.verification.assessment import Verdict

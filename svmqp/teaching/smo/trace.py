@@ -16,7 +16,8 @@ from svmqp.errors import ConvergenceWarning, InputError
 from svmqp.problems.classification import Classification
 from svmqp.problems.frozen import locked
 from svmqp.problems.solution import Solution
-from svmqp.solvers.routes import checked_tolerance, solve
+from svmqp.solvers.routes import checked_tolerance
+from svmqp.studies.solve import solve
 from svmqp.teaching.smo.update import Data, SmoState, SmoStep, most_violating_pair, take_step
 from svmqp.teaching.textbook import as_typed, checked_standard, exact_gram
 from svmqp.verification.assessment import Verdict, assess

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmqp._numerics.types import Array
-from svmqp.formulations.custom.snapshot import Snapshot
+from svmqp.custom.conic.judgement import Judgement
+from svmqp.custom.conic.search import search
+from svmqp.custom.snapshot import Snapshot
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.conic.search import search
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.conic.judgement import Judgement
 
 
 class Prices(NamedTuple):

@@ -10,9 +10,9 @@ from cvxpy.atoms.affine.binary_operators import MulExpression
 from scipy import sparse
 
 from svmqp._numerics.types import Array, Matrix
+from svmqp.custom.expressions import copied
+from svmqp.custom.features import Features
 from svmqp.formulations.base import Formulation, Parts
-from svmqp.formulations.custom.expressions import copied
-from svmqp.formulations.custom.features import Features
 from svmqp.formulations.dual import Dual
 
 

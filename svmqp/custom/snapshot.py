@@ -8,9 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.types import Array, Matrix
-from svmqp.errors import InputError, TooLargeError
-from svmqp.formulations.base import MOST_ENTRIES, Formulation
-from svmqp.formulations.custom.expressions import (
+from svmqp.custom.conic.cones import Kind
+from svmqp.custom.conic.doubt import Doubt
+from svmqp.custom.conic.judgement import Point
+from svmqp.custom.conic.program import Conic
+from svmqp.custom.expressions import (
     Plain,
     declared_constraints,
     evaluate,
@@ -18,14 +20,12 @@ from svmqp.formulations.custom.expressions import (
     square_hint,
     substituted,
 )
-from svmqp.formulations.custom.features import Features
-from svmqp.formulations.custom.pieces import Piece, constraint_piece, term_piece
-from svmqp.formulations.custom.stand_in import StandIn
+from svmqp.custom.features import Features
+from svmqp.custom.pieces import Piece, constraint_piece, term_piece
+from svmqp.custom.stand_in import StandIn
+from svmqp.errors import InputError, TooLargeError
+from svmqp.formulations.base import MOST_ENTRIES, Formulation
 from svmqp.formulations.qp import QP
-from svmqp.verification.conic.cones import Kind
-from svmqp.verification.conic.doubt import Doubt
-from svmqp.verification.conic.judgement import Point
-from svmqp.verification.conic.program import Conic
 
 
 def unused_name(name: str, taken: Any) -> str:

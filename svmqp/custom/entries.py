@@ -5,8 +5,8 @@ from typing import Any
 
 import cvxpy as cp
 
+from svmqp.custom.snapshot import unused_name
 from svmqp.errors import InputError
-from svmqp.formulations.custom.snapshot import unused_name
 
 _BY_NAME = (
     'constraints is a dict. Give each a name, as in model.constraints["sign"] = model.w >= 0.'

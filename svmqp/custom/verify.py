@@ -15,22 +15,23 @@ import cvxpy as cp
 import numpy as np
 
 from svmqp._numerics.types import Array
+from svmqp.custom.answer import CustomSolution
+from svmqp.custom.certificate import ConstraintReport, CustomCertificate
+from svmqp.custom.conic.cones import Kind
+from svmqp.custom.conic.doubt import BLURRED
+from svmqp.custom.conic.judgement import Judgement
+from svmqp.custom.conic.search import search
+from svmqp.custom.expressions import substituted
+from svmqp.custom.multipliers import Prices, judge_multipliers
+from svmqp.custom.snapshot import Snapshot
+from svmqp.custom.solve import solve_snapshot
 from svmqp.errors import InputError
-from svmqp.formulations.custom.answer import CustomSolution
-from svmqp.formulations.custom.expressions import substituted
-from svmqp.formulations.custom.snapshot import Snapshot
 from svmqp.formulations.primal import Primal
 from svmqp.problems.classification import Binary
 from svmqp.problems.record import Status
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.conic.search import search
-from svmqp.solvers.conic.solve import solve_snapshot
-from svmqp.studies.custom.certificate import ConstraintReport, CustomCertificate
-from svmqp.studies.custom.multipliers import Prices, judge_multipliers
+from svmqp.solvers.routes import witness_tolerance
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.conic.cones import Kind
-from svmqp.verification.conic.doubt import BLURRED
-from svmqp.verification.conic.judgement import Judgement
 from svmqp.verification.kkt import KKT, Condition, condition
 
 
@@ -199,3 +200,8 @@ def verify_custom(
         constraints=reports,
         expansion_error=expansion_error,
     )
+
+
+def verify(solution: CustomSolution, tol: float, seconds: float | None) -> CustomCertificate:
+    with Clock(seconds, tol, None) as clock:
+        return verify_custom(solution, tol, witness_tolerance(tol), clock)

@@ -2,15 +2,17 @@
 
 import numpy as np
 
+from svmqp.custom.answer import CustomSolution
+from svmqp.custom.conic.judgement import Judgement
+from svmqp.custom.conic.search import search
+from svmqp.custom.model import Custom
+from svmqp.custom.snapshot import Snapshot
 from svmqp.errors import InputError
-from svmqp.formulations.custom.answer import CustomSolution
-from svmqp.formulations.custom.snapshot import Snapshot
 from svmqp.problems.record import Status
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.conic.search import search
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.conic.judgement import Judgement
 
+_QUADRATIC_TOL, _CONIC_TOL = 1e-9, 1e-6
 _SOLVERS = {
     "auto": "auto",
     "osqp": "osqp",
@@ -41,3 +43,19 @@ def solve_snapshot(
         status = Status.TIME_LIMIT if clock.tick() else status
     values, multipliers = snapshot.values_of(witness.point.x), snapshot.multipliers_of(witness.z)
     return CustomSolution(snapshot, values, multipliers, status, info, _witness=witness)
+
+
+def solve(
+    model: Custom,
+    solver: str,
+    tol: float | None,
+    *,
+    refine: bool,
+    seconds: float | None,
+    progress: bool | None,
+) -> CustomSolution:
+    snapshot = model._snapshot()
+    if tol is None:
+        tol = _CONIC_TOL if snapshot.curved_by else _QUADRATIC_TOL
+    with Clock(seconds, tol, progress) as clock:
+        return solve_snapshot(snapshot, solver, tol, clock, refine=refine)

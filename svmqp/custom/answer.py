@@ -11,14 +11,14 @@ import numpy as np
 from svmqp._display.tables import Printable, Table, number, numbers, plain
 from svmqp._numerics.inputs import checked_array
 from svmqp._numerics.types import Array
+from svmqp.custom.conic.judgement import Witness
+from svmqp.custom.expressions import evaluate
+from svmqp.custom.function import Function
+from svmqp.custom.snapshot import Snapshot
 from svmqp.errors import InputError
-from svmqp.formulations.custom.expressions import evaluate
-from svmqp.formulations.custom.function import Function
-from svmqp.formulations.custom.snapshot import Snapshot
 from svmqp.formulations.primal import Primal
 from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.solution import Solution
-from svmqp.verification.conic.judgement import Witness
 
 
 def _shown(value: Any) -> str:

@@ -14,8 +14,8 @@ import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.types import Array, Matrix
-from svmqp.verification.conic.cones import POLYHEDRAL, Cones, Kind
-from svmqp.verification.conic.doubt import Doubt
+from svmqp.custom.conic.cones import POLYHEDRAL, Cones, Kind
+from svmqp.custom.conic.doubt import Doubt
 
 _SPREADING_ROUNDS = 6
 _LEAST_SPREAD = 1e-14  # Less is rounding.

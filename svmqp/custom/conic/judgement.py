@@ -9,11 +9,11 @@ import numpy as np
 
 from svmqp._numerics.interval import TINY, UNIT
 from svmqp._numerics.types import Array
+from svmqp.custom.conic.bound import lower_bound
+from svmqp.custom.conic.cones import Kind
+from svmqp.custom.conic.program import Conic
+from svmqp.custom.conic.resolution import fine_sizes
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.conic.bound import lower_bound
-from svmqp.verification.conic.cones import Kind
-from svmqp.verification.conic.program import Conic
-from svmqp.verification.conic.resolution import fine_sizes
 
 _ZERO_OPTIMUM = 1e-10  # Bounds this close around 0, in the objective's unit, allow no relative gap.
 _MOST_BLUR = 1e-3  # of a row's fine size. Past it, first order says nothing.

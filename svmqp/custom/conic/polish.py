@@ -16,8 +16,8 @@ from scipy.sparse.linalg import splu
 
 from svmqp._numerics.compensated import product
 from svmqp._numerics.types import Array, Matrix
-from svmqp.verification.conic.cones import POLYHEDRAL, Kind
-from svmqp.verification.conic.program import Conic
+from svmqp.custom.conic.cones import POLYHEDRAL, Kind
+from svmqp.custom.conic.program import Conic
 
 _SHIFT, _DUST = 1e-11, 1e-18
 _LEAST_PIVOT = 1e-3  # of its column. A diagonal pivot keeps the factors sparse.

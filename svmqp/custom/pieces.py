@@ -10,10 +10,10 @@ from cvxpy import constraints as kinds
 from scipy import sparse
 
 from svmqp._numerics.types import Array, Matrix
+from svmqp.custom.conic.cones import Cones, Kind
+from svmqp.custom.conic.program import Conic
+from svmqp.custom.expressions import evaluate, require_curvature, with_checked_forms
 from svmqp.errors import InputError
-from svmqp.formulations.custom.expressions import evaluate, require_curvature, with_checked_forms
-from svmqp.verification.conic.cones import Cones, Kind
-from svmqp.verification.conic.program import Conic
 
 
 class Piece(NamedTuple):

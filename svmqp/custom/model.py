@@ -6,26 +6,26 @@ from typing import TYPE_CHECKING, Any
 import cvxpy as cp
 
 from svmqp._display.tables import Printable, Table
-from svmqp.errors import InputError
-from svmqp.formulations.base import Formulation
-from svmqp.formulations.custom.answer import CustomSolution, checked_answer
-from svmqp.formulations.custom.entries import (
+from svmqp.custom.answer import CustomSolution, checked_answer
+from svmqp.custom.entries import (
     Constraints,
     checked_term,
     flattened,
     named_constraints,
 )
-from svmqp.formulations.custom.expressions import described
-from svmqp.formulations.custom.features import Features, features_of
-from svmqp.formulations.custom.snapshot import Snapshot, as_qp, unused_name
-from svmqp.formulations.custom.stand_in import StandIn, kernel_parts
+from svmqp.custom.expressions import described
+from svmqp.custom.features import Features, features_of
+from svmqp.custom.snapshot import Snapshot, as_qp, unused_name
+from svmqp.custom.stand_in import StandIn, kernel_parts
+from svmqp.errors import InputError
+from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
 from svmqp.formulations.qp import QP
 from svmqp.formulations.soft_margin import SoftMargin
 from svmqp.problems.problem import Problem
 
 if TYPE_CHECKING:
-    from svmqp.formulations.custom.derivation import Derivation
+    from svmqp.custom.derivation import Derivation
 
 
 def _variables_in(nodes: Iterable[Any]) -> dict[int, Any]:
@@ -199,7 +199,7 @@ class Custom(Printable):
 
         Its variables are named after the constraints, and its constraints after the variables.
         """
-        from svmqp.formulations.custom.derivation import Derivation
+        from svmqp.custom.derivation import Derivation
 
         derivation = Derivation(self._snapshot())
         dual = Custom(derivation.problem, names=derivation.constraints)

@@ -10,13 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.types import Array
+from svmqp.custom.conic.backends import Reply, by_clarabel, by_osqp
+from svmqp.custom.conic.doubt import BLURRED
+from svmqp.custom.conic.judgement import Judgement, Point, Witness
+from svmqp.custom.conic.polish import can_polish, polished
+from svmqp.custom.conic.program import Conic
 from svmqp.problems.record import SolveInfo
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.conic.backends import Reply, by_clarabel, by_osqp
-from svmqp.solvers.conic.polish import can_polish, polished
-from svmqp.verification.conic.doubt import BLURRED
-from svmqp.verification.conic.judgement import Judgement, Point, Witness
-from svmqp.verification.conic.program import Conic
 
 _BRIEF_ITERATIONS, _PATIENT_ITERATIONS = 1000, 50_000
 _MOST_SETBACKS = 2  # in a row, after which the finish is taken to have lost its way

@@ -9,7 +9,7 @@ The rows then pass those steps on to the other variables.
 import numpy as np
 
 from svmqp._numerics.types import Array
-from svmqp.verification.conic.program import Conic, medians
+from svmqp.custom.conic.program import Conic, medians
 
 _MOST_DOMINANCE = 1000
 

@@ -9,20 +9,19 @@ import numpy as np
 
 from svmqp._display.tables import Printable, Table, number, plain
 from svmqp._numerics.inputs import column_sizes, to_float, to_floats
+from svmqp.custom.model import Custom
+from svmqp.custom.snapshot import Snapshot
+from svmqp.custom.solve import solve_snapshot
+from svmqp.custom.verify import verify_custom
 from svmqp.errors import NotSeparableError
-from svmqp.formulations.custom.model import Custom
-from svmqp.formulations.custom.snapshot import Snapshot
 from svmqp.problems.problem import Problem
 from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.conic.solve import solve_snapshot
-from svmqp.solvers.routes import route
-from svmqp.solvers.runs import Request
-from svmqp.studies.comparison import Agreement
-from svmqp.studies.custom.verify import verify_custom
-from svmqp.studies.verify import verify, witness_tolerance
+from svmqp.solvers.routes import witness_tolerance
 from svmqp.verification.assessment import Verdict
+from svmqp.verification.certificate import Certificate
+from svmqp.verification.comparison import Agreement
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -149,8 +148,15 @@ def _conclude(rows: list[CustomRow], tol: float) -> tuple[Agreement, str]:
     return Agreement.AGREE, f"AGREE. The custom model's optimum is {number(values[0])}."
 
 
-def compare_custom(
-    model: Custom, solvers: list[str], tol: float, refine: bool, new_clock: Callable[[], Clock]
+def compare(
+    model: Custom,
+    solvers: list[str],
+    tol: float,
+    *,
+    refine: bool,
+    new_clock: Callable[[], Clock],
+    solve_builtin: Callable[[Problem, float, Clock], Solution],
+    verify_builtin: Callable[..., Certificate],
 ) -> CustomComparison:
     snapshot, tight = model._snapshot(), witness_tolerance(tol)
     problem, rows, standard = snapshot.base.problem if snapshot.base else None, [], None
@@ -169,8 +175,10 @@ def compare_custom(
     if problem is not None:
         try:
             with new_clock() as clock:
-                standard = route(problem, "auto", Request(tol=tight, clock=clock)).solution
-                certificate = verify(standard, tol=tol, time_limit=max(clock.remaining, 1e-3))
+                standard = solve_builtin(problem, tight, clock)
+                certificate = verify_builtin(
+                    standard, tol=tol, time_limit=max(clock.remaining, 1e-3)
+                )
             rows.append(_row("standard", certificate, _figures(standard, standard)))
         except NotSeparableError:
             remark, coincides = "The standard problem has no solution.", False
@@ -181,7 +189,7 @@ def compare_custom(
     if standard is not None:
         remark = "How it stands to the standard SVM is not known."
         for row in [row for row in own if row.certificate and row.norm_w is not None][:1]:
-            judged = verify(row.certificate.solution.classifier, tol=tol).verdict
+            judged = verify_builtin(row.certificate.solution.classifier, tol=tol).verdict
             coincides, remark = {
                 Verdict.OPTIMAL: (True, "Its (w, b) is optimal for the standard SVM too."),
                 Verdict.NOT_OPTIMAL: (False, "Its (w, b) differs from the standard SVM's."),

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from svmqp._numerics.types import Array
+from svmqp.custom.features import Features, Monomials
 from svmqp.errors import ConvergenceWarning
-from svmqp.formulations.custom.features import Features, Monomials
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 

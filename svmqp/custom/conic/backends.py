@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.types import Array
-from svmqp.formulations.custom.snapshot import as_qp
+from svmqp.custom.conic.cones import Cones, Kind, order_of
+from svmqp.custom.conic.program import Conic
+from svmqp.custom.snapshot import as_qp
 from svmqp.solvers.sessions import OSQP_HAS_ITERATE, OSQP_INTERRUPTED, OSQPSession
-from svmqp.verification.conic.cones import Cones, Kind, order_of
-from svmqp.verification.conic.program import Conic
 
 _CLARABEL_ACCURACY = 1e-13
 

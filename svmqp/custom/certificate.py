@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from svmqp._display.tables import Printable, Table, number, plain
-from svmqp.formulations.custom.answer import CustomSolution
-from svmqp.formulations.custom.features import Features
+from svmqp.custom.answer import CustomSolution
+from svmqp.custom.conic.bound import REACH
+from svmqp.custom.features import Features
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.conic.bound import REACH
 from svmqp.verification.kkt import KKT
 
 _MOST_CONSTRAINTS_SHOWN = 20

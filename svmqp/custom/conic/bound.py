@@ -15,7 +15,7 @@ from scipy import sparse
 from svmqp._numerics.compensated import dot, product
 from svmqp._numerics.interval import UNIT, Interval
 from svmqp._numerics.types import Array
-from svmqp.verification.conic.program import Conic
+from svmqp.custom.conic.program import Conic
 
 REACH = 1000
 

@@ -23,11 +23,11 @@ import numpy as np
 
 from svmqp._display.tables import Table, number
 from svmqp._numerics.types import Array
+from svmqp.custom.conic.cones import Kind
+from svmqp.custom.snapshot import Snapshot, unused_name
+from svmqp.custom.stand_in import StandIn
+from svmqp.custom.symbols import Sum, Symbols, multiple_of_identity
 from svmqp.errors import InputError
-from svmqp.formulations.custom.snapshot import Snapshot, unused_name
-from svmqp.formulations.custom.stand_in import StandIn
-from svmqp.formulations.custom.symbols import Sum, Symbols, multiple_of_identity
-from svmqp.verification.conic.cones import Kind
 
 
 class Derivation:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from svmqp._display.tables import number
 from svmqp._numerics.types import Array, Matrix
-from svmqp.formulations.custom.snapshot import Snapshot
+from svmqp.custom.snapshot import Snapshot
 from svmqp.formulations.primal import Primal
 from svmqp.problems.classification import Binary
 

@@ -10,19 +10,18 @@ import cvxpy as cp
 import numpy as np
 
 from svmqp._display.tables import Printable, Table, number, plain
-from svmqp.formulations.custom.answer import CustomSolution, checked_answer, unknown
-from svmqp.formulations.custom.model import Custom
-from svmqp.formulations.custom.snapshot import Snapshot, unused_name
+from svmqp.custom.answer import CustomSolution, checked_answer, unknown
+from svmqp.custom.certificate import CustomCertificate
+from svmqp.custom.conic.bound import REACH
+from svmqp.custom.conic.cones import Kind
+from svmqp.custom.model import Custom
+from svmqp.custom.snapshot import Snapshot, unused_name
+from svmqp.custom.solve import solve_snapshot
+from svmqp.custom.verify import verify_custom
 from svmqp.problems.record import Status
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.conic.solve import solve_snapshot
-from svmqp.solvers.routes import checked_time_limit, checked_tolerance
-from svmqp.studies.custom.certificate import CustomCertificate
-from svmqp.studies.custom.verify import verify_custom
-from svmqp.studies.verify import witness_tolerance
+from svmqp.solvers.routes import checked_time_limit, checked_tolerance, witness_tolerance
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.conic.bound import REACH
-from svmqp.verification.conic.cones import Kind
 
 _MOST_SIGNS_TRIED = 16
 

@@ -1,0 +1,1 @@
+"""Conic programs: solving them, and bounding their optimum. Nothing here knows of SVMs."""

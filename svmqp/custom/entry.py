@@ -1,0 +1,21 @@
+"""What `solve`, `verify` and `compare` call for a custom model.
+
+They import this module only once they are given one, because it loads cvxpy.
+"""
+
+from svmqp.custom.answer import CustomSolution
+from svmqp.custom.certificate import CustomCertificate
+from svmqp.custom.compare import CustomComparison, compare
+from svmqp.custom.model import Custom
+from svmqp.custom.solve import solve
+from svmqp.custom.verify import verify
+
+__all__ = [
+    "Custom",
+    "CustomCertificate",
+    "CustomComparison",
+    "CustomSolution",
+    "compare",
+    "solve",
+    "verify",
+]

@@ -1,1 +1,0 @@
-"""OSQP and Clarabel on a custom model's conic form."""

@@ -1,1 +1,0 @@
-"""The check of a custom model, from its conic form as arrays."""
