@@ -17,6 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.errors import InputError
+from svmqp.studies.sweeps.identities import is_own, stable_module, stable_state, stable_type_name
 
 
 def _is_library(module: str | None) -> bool:
@@ -24,9 +25,8 @@ def _is_library(module: str | None) -> bool:
     if module is None or module == "__main__":
         return False
     file = getattr(sys.modules.get(module), "__file__", None) or ""
-    package = module.partition(".")[0]
     is_installed = "site-packages" in file or "dist-packages" in file
-    return is_installed or package == "svmqp" or package in sys.stdlib_module_names
+    return is_installed or is_own(module) or module.partition(".")[0] in sys.stdlib_module_names
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
@@ -68,6 +68,16 @@ def _class_parts(kind: type) -> list[Any]:
     return [kind.__name__, kind.__bases__, members]
 
 
+def _pickled_parts(value: Any) -> list[Any]:
+    """What pickle would store: a constructor, its arguments, and then any state and items."""
+    reduce = copyreg.dispatch_table.get(type(value))
+    recipe = reduce(value) if reduce else value.__reduce_ex__(4)
+    parts = [list(part) if isinstance(part, Iterator) else part for part in recipe]
+    if len(parts) > 2:
+        parts[2] = stable_state(value, parts[2])
+    return parts
+
+
 def _parts(value: Any) -> list[Any]:
     """What a value is made of."""
     if isinstance(value, np.ndarray):
@@ -85,14 +95,15 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
     if isinstance(value, type):
-        is_known = _is_library(value.__module__)
-        return [value.__module__, value.__qualname__] if is_known else _class_parts(value)
+        if not _is_library(value.__module__):
+            return _class_parts(value)
+        return [stable_module(value.__module__, value.__qualname__), value.__qualname__]
     if isinstance(value, FunctionType):
-        if not _is_library(home := value.__globals__.get("__name__")):
+        if not _is_library(home := value.__globals__.get("__name__", "__main__")):
             return _function_parts(value)
         # A library's decorator holds the user's function in its closure.
         held = [cell.cell_contents for cell in value.__closure__ or ()]
-        return [home, value.__qualname__, held]
+        return [stable_module(home, value.__qualname__), value.__qualname__, held]
     if isinstance(value, MethodType):
         return [value.__func__, value.__self__]
     if isinstance(value, property):
@@ -101,9 +112,7 @@ def _parts(value: Any) -> list[Any]:
         return [value.func]
     if _is_library(type(value).__module__) and "__wrapped__" in dir(value):
         return [value.__wrapped__]  # Static methods, and cached or compiled functions.
-    reduce = copyreg.dispatch_table.get(type(value))
-    recipe = reduce(value) if reduce else value.__reduce_ex__(4)
-    return [list(part) if isinstance(part, Iterator) else part for part in recipe]
+    return _pickled_parts(value)
 
 
 def _digest(value: Any, within: tuple[int, ...], functions: dict[Any, int]) -> bytes:
@@ -125,7 +134,7 @@ def _digest(value: Any, within: tuple[int, ...], functions: dict[Any, int]) -> b
             functions[value] = len(functions)
         digests = [_digest(part, (*within, id(value)), functions) for part in _parts(value)]
         content = b"".join(sorted(digests) if type(value) in (set, frozenset) else digests)
-    digest = hashlib.sha256(f"{type(value).__name__}:".encode())
+    digest = hashlib.sha256(f"{stable_type_name(value)}:".encode())
     digest.update(content)
     return digest.digest()
 
