@@ -35,9 +35,10 @@ class Row:
     Attributes:
         size: the QP's variables and constraints.
         status: a solution's status, or "too_large" or "not_separable".
+        gap_before_finish: the gap of the solver's own answer, before refinement.
         distance_w: ‖w − w_ref‖, where the reference is the row with the smallest gap.
         distance_b: how far b is from the reference's interval of optimal intercepts.
-        rescued: whether only the finish brought it within the tolerance.
+        rescued: whether only refinement brought it within the tolerance.
         relation: set on the hard-margin rows of a soft-margin problem.
     """
 
@@ -70,18 +71,20 @@ class Row:
     def to_dict(self) -> dict[str, Any]:
         return dict(plain(self))
 
-    def _cells(self) -> list[str]:
-        small = (self.gap_before_finish, self.gap, self.worst_kkt, self.distance_w, self.distance_b)
-        return [
-            self.formulation,
-            self.solver,
-            "x".join(map(str, self.size)) if self.size else "-",
-            self.status.replace("_", " ") + "*" * self.rescued,
-            number(self.objective),
-            *("-" if value is None else f"{value:.0e}" if value else "0" for value in small),
-            "{none}/{free}/{bound}".format(**self.counts) if self.counts else "-",
-            f"{self.seconds:.2f}",
-        ]
+
+def _cells(row: Row) -> list[str]:
+    status = row.status.replace("_", " ")
+    small = (row.gap_before_finish, row.gap, row.worst_kkt, row.distance_w, row.distance_b)
+    return [
+        row.formulation,
+        row.solver,
+        "x".join(map(str, row.size)) if row.size else "-",
+        f"{status}*" if row.rescued else status,
+        number(row.objective),
+        *("-" if value is None else f"{value:.0e}" if value else "0" for value in small),
+        "{none}/{free}/{bound}".format(**row.counts) if row.counts else "-",
+        f"{row.seconds:.2f}",
+    ]
 
 
 _HEADINGS = (
@@ -94,7 +97,7 @@ _HEADINGS = (
 class Comparison(Printable):
     """`reference` is the certified row with the least gap. `summary` is the verdict in words.
 
-    It is true only if the verdict is "agree".
+    `if comparison:` passes only when the verdict is "agree".
     """
 
     problem: Problem
@@ -113,7 +116,7 @@ class Comparison(Printable):
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "problem": self.problem.to_dict(),
+            "problem": self.problem.to_dict() if self.problem else None,
             "rows": [row.to_dict() for row in self.rows],
             "agree": self.agree,
             "verdict": self.verdict.value,
@@ -123,8 +126,8 @@ class Comparison(Printable):
     def sections(self) -> Sequence[str | Table]:
         notes = [f"{row.label.capitalize()}: {row.note}" for row in self.rows if row.note]
         if any(row.rescued for row in self.rows):
-            notes.insert(0, "* Rescued by the finish: the solver alone stopped at the raw gap.")
+            notes.insert(0, "* Rescued by refinement: the solver alone stopped at the raw gap.")
         if self.reference and self.reference.certificate is not None:
             notes.append(self.reference.certificate._remarks())
-        table = Table([row._cells() for row in self.rows], _HEADINGS)
+        table = Table([_cells(row) for row in self.rows], _HEADINGS)
         return [repr(self.problem), table, *notes, self.summary]

@@ -1,0 +1,55 @@
+"""What every certificate holds and prints, whether for a built-in problem or a custom model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from svmqp._display.tables import Printable, Table, number, plain
+from svmqp._numerics.types import Real
+from svmqp.verification.assessment import Verdict
+from svmqp.verification.kkt import KKT
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class BaseCertificate(Printable):
+    """What `verify` found. `if certificate:` passes only when the verdict is "optimal".
+
+    Attributes:
+        verdict, reason: whether the answer as given is optimal to within `tol`, and why.
+        lower, upper: bounds on the optimum.
+        gap: how far apart the bounds are, relative to their size.
+        primal, dual: the two objective values, feasible or not.
+        kkt: each optimality condition, by name.
+    """
+
+    solution: Any
+    verdict: Verdict
+    reason: str
+    tol: float
+    lower: Real
+    upper: Real
+    gap: float
+    primal: Real
+    dual: Real
+    kkt: KKT
+
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.OPTIMAL
+
+    def to_dict(self) -> dict[str, Any]:
+        names = [one.name for one in fields(self) if one.repr and one.name != "solution"]
+        parts = {name: plain(getattr(self, name)) for name in names}
+        return {**parts, "solution": self.solution.to_dict()}
+
+    def _own_figure(self) -> tuple[str, str]:
+        """A label and a value for the free place in the table of bounds."""
+        return "tolerance", f"{self.tol:g}"
+
+    def sections(self) -> Sequence[str | Table]:
+        bounds = [
+            ["primal value", number(self.primal, 12), "upper bound", number(self.upper, 12)],
+            ["dual value", number(self.dual, 12), "lower bound", number(self.lower, 12)],
+            [*self._own_figure(), "relative gap", f"{self.gap:.1e}"],
+        ]
+        headline = f"{self.verdict.replace('_', ' ').upper()}. {self.reason}"
+        return [headline, Table(bounds), self.kkt.table()]
