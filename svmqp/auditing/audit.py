@@ -176,7 +176,7 @@ def audit(
     if y is None:
         raise InputError("audit needs the labels y, or a Dataset from load_data in place of X.")
     given, (model, points) = model, _model_and_points(model, X)
-    if model.needs_signed_labels and data and data._has_queries and not model.functions[0].b:
+    if model.needs_signed_labels and data and data.has_queries and not model.functions[0].b:
         raise unsupported("An SVMlight ranking model", "the data have query ids, and it has no b")
     kernel = kernel_like(model.kernel, kernel) if isinstance(kernel, str) else kernel
     model = _as_stated(model, kernel, epsilon)

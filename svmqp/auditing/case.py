@@ -131,7 +131,7 @@ def _with_classes(
     advice = "For a regression, give epsilon." if model.is_bare else advice
     labels, y = checked_classes(case.y, len(weights), advice)
     classes, names = classes_of(model, labels), labels.tolist()
-    former = data._former_labels if data and model.classes else ()
+    former = data.former_labels if data and model.classes else ()
     named = places_by_name(classes, names, former)
     places = places or named or [sorted(classes).index(label) for label in classes]
     own_names, own = [classes[k] for k in np.argsort(places)], None

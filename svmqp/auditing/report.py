@@ -58,7 +58,8 @@ class Audit(Printable):
         return self.verdict is Verdict.OPTIMAL
 
     @property
-    def _worst_part(self) -> AuditPart:
+    def worst_part(self) -> AuditPart:
+        """The part that `certificate` is for."""
         return next(part for part in self.parts if part.certificate is self.certificate)
 
     def to_dict(self) -> dict[str, Any]:
@@ -88,7 +89,7 @@ class Audit(Printable):
             f"{self.changed_predictions}; f(x) moves by up to {number(self.largest_change, 2)}"
         )
         # The model's own vectors may follow the data in the problem, and are no rows of the user's.
-        part, judged = self._worst_part, certificate.solution.problem
+        part, judged = self.worst_part, certificate.solution.problem
         problem = repr(judged).replace(f"({judged.n_samples} ", f"({len(part.rows)} ", 1)
         facts = [
             ["model", self.tool],

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,11 @@ _DATA = (
 _SOLVERS = "osqp, smo, interior, coordinate, newton, blocks, exact or cvxpy:NAME"
 _LIBSVM_KERNELS = ("linear", "poly", "polynomial", "rbf", "sigmoid", "precomputed")
 _CLASS_WEIGHT: Any = {"metavar": "WEIGHTS", "help": "balanced, or such as yes=2,no=1"}
+_FILES = {
+    "--plot": "save a picture, such as plot.png",
+    "--html": "save one self-contained page with the verdict, tables and pictures",
+    "--save": "save the solution and its data",
+}
 Parser = argparse.ArgumentParser
 
 
@@ -50,14 +56,15 @@ def _add_problem(parser: Parser) -> None:
         "weston-watkins (default) or crammer-singer; for regression, epsilon-insensitive (default) "
         "or squared-epsilon-insensitive",
     )
-    add("--multiclass", action="store_true", help="keep all the classes")
-    add("--regression", action="store_true", help="predict the label column as a number")
+    switch: Any = {"action": "store_true", "default": None}  # None, like any flag not given.
+    add("--multiclass", **switch, help="keep all the classes")
+    add("--regression", **switch, help="predict the label column as a number")
     add("--epsilon", help="half the width of the regression's tube (default: 0.1)")
     add("--nu", help="solve nu-SVC with this nu, in place of C")
     add("--intercept", help="free (default), absent or penalised")
     add("--intercept-scaling", metavar="S", help="a penalised b costs (b/S)^2/2 (default: 1)")
     _add_kernel(parser)
-    parser.add_argument("--no-refine", action="store_true", help="skip the active-set finish")
+    parser.add_argument("--no-refine", action="store_true", help="skip the active-set refinement")
 
 
 def _add_kernel(parser: Parser) -> None:
@@ -78,10 +85,6 @@ def _add_path(parser: Parser) -> None:
     add("--C", "-C", dest="range", help="the range of C (default: 0 inf)", **ends)
     add("--class-weight", **_CLASS_WEIGHT)
     add("--validation", metavar="FILE", help="labelled data whose error the picture shows too")
-    _add_verdict(parser, 1e-8, None, can_plot=True)
-    # A path is for the textbook SVM alone, so it has none of the other problems' flags.
-    others = ("C", "loss", "multiclass", "regression", "epsilon", "nu", "intercept")
-    parser.set_defaults(**dict.fromkeys((*others, "intercept_scaling")))
 
 
 def _add_training(parser: Parser) -> None:
@@ -102,24 +105,16 @@ def _add_json(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print only the result, as JSON")
 
 
-def _add_html(parser: Parser) -> None:
-    about = "save one self-contained page with the verdict, tables and pictures"
-    parser.add_argument("--html", metavar="FILE", type=Path, help=about)
-
-
-def _add_verdict(parser: Parser, tol: float, time_limit: float | None, *, can_plot: bool) -> None:
+def _add_verdict(
+    parser: Parser, tol: float, time_limit: float | None = None, *, files: Sequence[str] = ()
+) -> None:
     add = parser.add_argument
     add("--tol", type=float, default=tol, help="relative gap (default: %(default)s)")
-    add(
-        "--time-limit",
-        type=float,
-        default=time_limit,
-        metavar="SECONDS",
-        help="for each solve (default: %(default)s)",
-    )
+    about = "for each solve (default: %(default)s)"
+    add("--time-limit", type=float, default=time_limit, metavar="SECONDS", help=about)
     _add_json(parser)
-    if can_plot:
-        add("--plot", metavar="FILE", type=Path, help="save a picture, such as plot.png")
+    for flag in files:
+        add(flag, metavar="FILE", type=Path, help=_FILES[flag])
 
 
 def build_parser() -> Parser:
@@ -128,48 +123,49 @@ def build_parser() -> Parser:
     parser.set_defaults(plot=None, save=None, html=None, export=None)
     commands = parser.add_subparsers(dest="command", required=True)
 
-    def command(name: str, summary: str) -> Parser:
+    def command(name: str, module: str, summary: str) -> Parser:
         # Without abbreviations, a later flag cannot break a command that works today.
         sub = commands.add_parser(
             name, help=summary, description=summary, epilog=_EXIT_CODES, allow_abbrev=False
         )
-        # Values such as -1=3 and -1/2 are no flags. argparse has no public setting for that.
+        # Values such as -1=3 and -1/2 are not flags. argparse has no public setting for that.
         sub._negative_number_matcher = re.compile(r"-\.?\d")
-        sub.set_defaults(parser=sub)
+        # The function is named, not imported, so that --help is quick.
+        sub.set_defaults(parser=sub, function=f"svmqp.cli.{module}:run_{name}")
         return sub
 
-    compare = command("compare", "solve every formulation with every solver")
-    solve = command("solve", "solve one problem and print its certificate")
-    losses = command("losses", "solve and certify the same data under each loss")
-    for sub, tol, time_limit in ((compare, 1e-6, 30.0), (solve, 1e-9, None), (losses, 1e-9, None)):
+    compare = command("compare", "solving", "solve every formulation with every solver")
+    solve = command("solve", "solving", "solve one problem and print its certificate")
+    losses = command("losses", "solving", "solve and certify the same data under each loss")
+    for sub in (compare, solve, losses):
         _add_data(sub)
         _add_problem(sub)
-        _add_verdict(sub, tol, time_limit, can_plot=sub is not losses)
+    _add_verdict(compare, 1e-6, 30.0, files=("--plot", "--html"))
+    _add_verdict(solve, 1e-9, files=("--plot", "--html", "--save"))
+    _add_verdict(losses, 1e-9)
     compare.add_argument("--solver", action="append", help=f"{_SOLVERS}; may be repeated")
     solve.add_argument("--solver", default="auto", help=f"auto (default), {_SOLVERS}")
     solve.add_argument("--formulation", type=_name, choices=FORMULATIONS)
-    solve.add_argument("--save", metavar="FILE", type=Path, help="save the solution and its data")
 
-    path = command("path", "follow the solution through every C")
+    path = command("path", "paths", "follow the solution through every C")
     _add_path(path)
+    _add_verdict(path, 1e-8, files=("--plot", "--html"))
 
-    verify = command("verify", "check a saved solution on its own data, or on DATA")
-    predict = command("predict", "print a saved solution's prediction for each row")
-    export = command("export", "write a saved solution as a LIBSVM model")
+    verify = command("verify", "saved", "check a saved solution on its own data, or on DATA")
+    predict = command("predict", "saved", "print a saved solution's prediction for each row")
+    export = command("export", "saved", "write a saved solution as a LIBSVM model")
     for sub in (verify, predict, export):
         sub.add_argument("solution", metavar="SOLUTION", help="a file from solve --save")
     _add_data(verify, is_optional=True, can_prepare=False)
-    _add_verdict(verify, 1e-6, None, can_plot=True)
+    _add_verdict(verify, 1e-6, files=("--plot", "--html"))
     _add_data(predict, can_prepare=False)
     _add_json(predict)
     export.add_argument("export", metavar="MODEL", type=Path, help="the file to write")
 
-    audit = command("audit", "judge another tool's model on its training data")
+    audit = command("audit", "auditing", "judge another tool's model on its training data")
     models = "a model of LIBSVM, LIBLINEAR or SVMlight, or a bare answer as JSON or CSV"
     audit.add_argument("model", metavar="MODEL", help=models)
     _add_data(audit)
     _add_training(audit)
-    _add_verdict(audit, 1e-3, None, can_plot=False)
-    for sub in (compare, solve, path, verify, audit):
-        _add_html(sub)
+    _add_verdict(audit, 1e-3, files=("--html",))
     return parser

@@ -6,8 +6,7 @@ from svmqp.auditing.audit import audit
 from svmqp.auditing.models.files import read_model
 from svmqp.auditing.models.model import KERNEL_SETTINGS, Model, kernel_like
 from svmqp.cli.data import class_weight_from, data_from
-from svmqp.cli.output import report
-from svmqp.cli.pages import Page
+from svmqp.cli.output import Output, exit_code
 from svmqp.errors import InputError
 from svmqp.kernels.base import Kernel
 
@@ -18,17 +17,18 @@ def _kernel(options: Namespace, model: Model) -> Kernel | None:
     if not given and options.kernel is None:
         return None
     kernel = kernel_like(model.kernel, options.kernel, **given)
-    for name in (name for name in given if not hasattr(kernel, name)):
-        raise InputError(f"--{name} does not apply to the kernel {kernel}. Set --kernel.")
+    for name in given:
+        if not hasattr(kernel, name):
+            raise InputError(f"--{name} does not apply to the kernel {kernel}. Set --kernel.")
     return kernel
 
 
-def run(options: Namespace) -> int:
+def run_audit(options: Namespace) -> int:
     model = read_model(options.model)
     data = data_from(options, all_classes=len(model.classes or ()) > 2)
     settings = ("C", "nu", "epsilon", "intercept", "tol", "time_limit")
-    page = Page.about(data, options)
-    with page.if_no_solution():
+    output = Output(options, data.feature_names, data.notes)
+    with output.solving():
         result = audit(
             model,
             data,
@@ -36,6 +36,5 @@ def run(options: Namespace) -> int:
             class_weight=class_weight_from(options, data),
             **{name: getattr(options, name) for name in settings},
         )
-    code = report(result, options)
-    page.save(result)
-    return code
+    output.show(result)
+    return exit_code(result)

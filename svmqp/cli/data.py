@@ -9,7 +9,7 @@ import numpy as np
 from svmqp.cli.output import tell
 from svmqp.errors import InputError
 from svmqp.files.cells import Dialect
-from svmqp.files.dataset import Dataset, spelled_like
+from svmqp.files.dataset import Dataset, spelled_like, with_reading, with_rows
 from svmqp.files.libsvm import without_serials
 from svmqp.files.loading import load_data
 
@@ -21,7 +21,7 @@ def dialect_from(options: Namespace) -> Dialect:
         label=options.label,
         delimiter=_DELIMITER_NAMES.get(str(options.delimiter).lower(), options.delimiter),
         decimal=options.decimal,
-        header=options.header and options.header == "yes",
+        header={"yes": True, "no": False}.get(options.header),
     )
 
 
@@ -38,8 +38,10 @@ def data_from(options: Namespace, *, all_classes: bool) -> Dataset:
 
 
 def class_weight_from(options: Namespace, data: Dataset) -> str | dict[Any, str] | None:
-    if (text := options.class_weight) is None or text.lower() == "balanced":
-        return text and "balanced"
+    if (text := options.class_weight) is None:
+        return None
+    if text.lower() == "balanced":
+        return "balanced"
     labels, _, weights = zip(*(entry.rpartition("=") for entry in text.split(",")), strict=True)
     if not all(labels):
         raise InputError(f"--class-weight must be balanced, or such as yes=2,no=1, not {text!r}.")
@@ -52,9 +54,7 @@ def as_gram(data: Dataset) -> Dataset:
     K, serials = without_serials(data.X)
     if K.shape == data.X.shape:
         return data
-    order, weights = np.argsort(serials), data.sample_weight
+    order = np.argsort(serials)
     if (np.diff(order) < 0).any():
         tell("Rows are counted in the order of their serial numbers.")
-    weights = None if weights is None else weights[order]
-    ordered = replace(data, X=data.X[order, 1:], y=data.y[order], sample_weight=weights)
-    return ordered._read_with(index_base=1)
+    return with_reading(with_rows(replace(data, X=data.X[:, 1:]), order), index_base=1)

@@ -6,20 +6,11 @@ import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from importlib import import_module
+from pkgutil import resolve_name
 
 from svmqp.cli.arguments import build_parser
-from svmqp.cli.kinds import refuse_misplaced
-from svmqp.cli.targets import check_targets
+from svmqp.cli.file_checks import check_outputs, refuse_misplaced
 from svmqp.errors import InputError, NotSeparableError
-
-_COMMANDS = {
-    "verify": ("saved", "run_verify"),
-    "predict": ("saved", "run_predict"),
-    "export": ("saved", "run_export"),
-    "path": ("paths", "run"),
-    "audit": ("auditing", "run"),
-}
 
 
 def _fail(message: object, code: int) -> int:
@@ -28,11 +19,9 @@ def _fail(message: object, code: int) -> int:
 
 
 def _run(options: Namespace) -> int:
-    module, function = _COMMANDS.get(options.command, ("solving", "run"))
     try:
-        check_targets(options)
-        # Imported late, so that --help is quick and no command loads another's modules.
-        return getattr(import_module(f"svmqp.cli.{module}"), function)(options)
+        check_outputs(options)
+        return resolve_name(options.function)(options)
     except InputError:
         refuse_misplaced(options)
         raise

@@ -3,9 +3,8 @@
 from argparse import Namespace
 from typing import Any
 
-from svmqp.cli import output
 from svmqp.cli.data import dialect_from
-from svmqp.cli.pages import Page, save_figure
+from svmqp.cli.output import Output, tell
 from svmqp.cli.problems import problem_from
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset
@@ -29,7 +28,7 @@ def _with_validation(options: Namespace) -> tuple[Dataset, Dataset]:
     )
     if not len(held_out.y):
         raise InputError(f"{options.validation} has no labels to measure an error against.")
-    output.tell(*data.notes, *held_out.notes)
+    tell(*data.notes, *held_out.notes)
     return data, held_out
 
 
@@ -38,27 +37,22 @@ def _draw(result: SolutionPath, held_out: Dataset | None) -> Any:
 
     from svmqp.plots import paths
 
-    panels = 3 + (held_out is not None)
-    figure = Figure(figsize=(8, 2.8 * panels), layout="constrained")
-    axes = figure.subplots(panels)
-    for draw, ax in zip(
-        (paths.path_alpha, paths.path_margin, paths.path_counts), axes, strict=False
-    ):
-        draw(result, ax=ax)
+    panels: list[Any] = [paths.path_alpha, paths.path_margin, paths.path_counts]
     if held_out is not None:
-        paths.path_error(result, held_out.X, held_out.y, ax=axes[-1])
+        panels.append(lambda result, ax: paths.path_error(result, held_out.X, held_out.y, ax=ax))
+    figure = Figure(figsize=(8, 2.8 * len(panels)), layout="constrained")
+    for draw, ax in zip(panels, figure.subplots(len(panels)), strict=True):
+        draw(result, ax=ax)
     return figure
 
 
-def run(options: Namespace) -> int:
+def run_path(options: Namespace) -> int:
     data, held_out = _with_validation(options) if options.validation else (None, None)
-    problem: Any
     problem, data = problem_from(options, data)
-    page = Page.about(data, options)
-    with page.if_no_solution(problem), output.warnings_as_notes():
+    output = Output(options, data.feature_names, data.notes)
+    with output.solving(problem):
         result = path(problem, options.range, tol=options.tol, time_limit=options.time_limit)
-    output.show(result, options)
-    page.save(result)
+    output.show(result)
     if options.plot and result.C[0] < result.C[1]:
-        save_figure(_draw(result, held_out), options.plot)
+        output.save_figure(_draw(result, held_out))
     return 0 if result.status is Status.OPTIMAL else 3

@@ -2,8 +2,9 @@
 
 import json
 from argparse import Namespace
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,11 @@ from scipy import sparse
 from svmqp._display.tables import plain
 from svmqp._numerics.inputs import to_floats
 from svmqp._numerics.types import Array, Matrix
-from svmqp.cli import output
 from svmqp.cli.data import as_gram, dialect_from
-from svmqp.cli.pages import Page, save_plot
+from svmqp.cli.output import Output, exit_code, tell
 from svmqp.errors import InputError
 from svmqp.estimators.export import export_libsvm
-from svmqp.files.dataset import Dataset, spelled_like
+from svmqp.files.dataset import Dataset, spelled_like, with_rows
 from svmqp.files.loading import load_like
 from svmqp.files.reading import padded
 from svmqp.files.saved import Saved
@@ -34,7 +34,7 @@ def _data_for(saved: Saved, options: Namespace) -> Dataset:
     if not problem.n_features:
         raise InputError("This solution is on strings or graphs, which no data file holds.")
     data = load_like(options.data, saved.reading, problem.n_features, dialect_from(options))
-    output.tell(*data.notes)
+    tell(*data.notes)
     if hasattr(problem, "classes"):
         return replace(data, y=spelled_like(data.y, problem.classes.tolist()))
     if data.y.dtype.kind not in "iuf":
@@ -46,9 +46,9 @@ def _row_keys(X: Matrix, y: Array) -> list[Any]:
     rows = sparse.csr_matrix(X, copy=True)
     rows.eliminate_zeros()
     rows.sort_indices()
-    parts = (np.split(part, rows.indptr[1:-1]) for part in (rows.indices.astype(int), rows.data))
     return [
-        (k.tobytes(), x.tobytes(), label) for k, x, label in zip(*parts, y.tolist(), strict=True)
+        (rows.indices[start:end].astype(int).tobytes(), rows.data[start:end].tobytes(), label)
+        for (start, end), label in zip(pairwise(rows.indptr), y.tolist(), strict=True)
     ]
 
 
@@ -58,18 +58,16 @@ def _in_saved_order(data: Dataset, problem: Any) -> Dataset:
     if saved == given:
         return data
     if new := (Counter(given) - Counter(saved)).total():
-        output.tell(
+        tell(
             f"{new:,} of these {len(given):,} rows are not among those that were solved. The rows "
             "are taken to be in the same order."
         )
         return data
-    output.tell("These are the solved rows in another order. They are counted in the saved order.")
-    places = defaultdict(list)
-    for at, key in reversed(list(enumerate(given))):
-        places[key].append(at)
-    order = [places[key].pop() for key in saved]
-    weights = None if data.sample_weight is None else data.sample_weight[order]
-    return replace(data, X=data.X[order], y=data.y[order], sample_weight=weights)
+    tell("These are the solved rows in another order. They are counted in the saved order.")
+    positions: dict[Any, deque[int]] = defaultdict(deque)
+    for row, key in enumerate(given):
+        positions[key].append(row)
+    return with_rows(data, [positions[key].popleft() for key in saved])
 
 
 def _on_other_data(saved: Saved, options: Namespace) -> Solution:
@@ -87,8 +85,10 @@ def _on_other_data(saved: Saved, options: Namespace) -> Solution:
                 f"Its labels are {listed(list(dict.fromkeys(data.y)))}, and the solution's are "
                 f"{listed(problem.classes)}."
             )
-        if problem.kernel == Precomputed():  # Any serials have become the last column.
-            columns = np.roll(np.arange(width := data.X.shape[1]), width - problem.n_features)
+        if problem.kernel == Precomputed():
+            # Any serials were read as a further column, on the right. Move them back to the front.
+            width = data.X.shape[1]
+            columns = np.roll(np.arange(width), width - problem.n_features)
             data = as_gram(replace(data, X=data.X[:, columns]))
         data = _in_saved_order(data, problem)
         weights = {} if data.sample_weight is None else {"sample_weight": data.sample_weight}
@@ -100,14 +100,12 @@ def run_verify(options: Namespace) -> int:
         dialect_from(options).refuse_all("No DATA was given")
     saved = Saved(options.solution)
     solution = saved.solution if options.data is None else _on_other_data(saved, options)
-    page = Page(options, saved.reading.feature_names)
-    with page.if_no_solution(solution.problem):
+    output = Output(options, saved.reading.feature_names)
+    with output.solving(solution.problem):
         certificate = verify(solution, tol=options.tol, time_limit=options.time_limit)
-    code = output.report(certificate, options)
-    page.save(certificate)
-    if options.plot:
-        save_plot(certificate, saved.reading.feature_names, options.plot)
-    return code
+    output.show(certificate)
+    output.plot(certificate)
+    return exit_code(certificate)
 
 
 def _decision_values(saved: Saved, data: Dataset) -> Array:
@@ -126,12 +124,12 @@ def _score(problem: Any, predictions: Array, y: Array) -> dict[str, Any]:
         return {}
     if not hasattr(problem, "classes"):
         error = float(np.mean((predictions - y) ** 2))
-        output.tell(f"Mean squared error {error:.6g}.")
+        tell(f"Mean squared error {error:.6g}.")
         return {"mean_squared_error": error}
     if unknown := set(y.tolist()) - set(problem.classes.tolist()):
-        output.tell(f"The solution has no class {listed(sorted(map(str, unknown)))}.")
+        tell(f"The solution has no class {listed(sorted(map(str, unknown)))}.")
     correct = int(np.sum(predictions.astype(object) == y))
-    output.tell(f"Accuracy {correct / len(y):.4%} ({correct}/{len(y)}).")
+    tell(f"Accuracy {correct / len(y):.4%} ({correct}/{len(y)}).")
     return {"accuracy": correct / len(y), "correct": correct}
 
 
@@ -159,10 +157,8 @@ def run_export(options: Namespace) -> int:
     base = 1 if saved.reading.index_base is None else saved.reading.index_base
     numbers = export_libsvm(saved.solution, options.export, index_base=base)
     if saved.reading.positive is not None:
-        output.tell(
-            f"The label 1 stands for {listed(saved.reading.positive)}, and -1 for the rest."
-        )
+        tell(f"The label 1 stands for {listed(saved.reading.positive)}, and -1 for the rest.")
     elif any(label != number for label, number in numbers.items()):
         pairs = ", ".join(f"{number} for {label!r}" for label, number in numbers.items())
-        output.tell(f"LIBSVM's labels are whole numbers, so the model has {pairs}.")
+        tell(f"LIBSVM's labels are whole numbers, so the model has {pairs}.")
     return 0

@@ -3,8 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from svmqp.cli import output
-from svmqp.cli.pages import Page, save_plot
+from svmqp.cli.output import Output, exit_code
 from svmqp.cli.problems import problem_from
 from svmqp.errors import InputError
 from svmqp.files.saved import save_with_reading
@@ -13,40 +12,42 @@ from svmqp.studies.compare import compare
 from svmqp.studies.losses import compare_losses
 from svmqp.studies.solve import solve
 from svmqp.studies.verify import verify
-from svmqp.verification.certificate import Certificate
 
 
-def _result(options: Namespace, problem: Any) -> tuple[Any, Certificate | None]:
-    """What the command found, and the certificate to plot."""
-    settings = {
-        "tol": options.tol,
-        "time_limit": options.time_limit,
-        "refine": not options.no_refine,
-    }
-    if options.command == "losses":
-        return compare_losses(problem, **settings), None
-    if options.command == "compare":
-        comparison = compare(problem, solvers=options.solver, **settings)
-        return comparison, comparison.reference.certificate if comparison.reference else None
-    what = BY_NAME[options.formulation](problem) if options.formulation else problem
-    solution = solve(what, solver=options.solver, **settings)
-    certificate = verify(solution, tol=options.tol, time_limit=options.time_limit)
-    return certificate, certificate
+def _settings(options: Namespace) -> dict[str, Any]:
+    return {"tol": options.tol, "time_limit": options.time_limit, "refine": not options.no_refine}
 
 
-def run(options: Namespace) -> int:
+def run_solve(options: Namespace) -> int:
     if options.save and options.repair_kernel:
         raise InputError("A repaired kernel has no values for new points, so --save is of no use.")
     problem, data = problem_from(options)
-    page = Page.about(data, options)
-    with page.if_no_solution(problem), output.warnings_as_notes():
-        result, certificate = _result(options, problem)
+    output = Output(options, data.feature_names, data.notes)
+    with output.solving(problem):
+        what = BY_NAME[options.formulation](problem) if options.formulation else problem
+        solution = solve(what, solver=options.solver, **_settings(options))
+        certificate = verify(solution, tol=options.tol, time_limit=options.time_limit)
     if options.save:
-        save_with_reading(result.solution, options.save, data._reading)
-    code = output.report(result, options)
-    page.save(result)
-    if options.plot and certificate is not None:
-        save_plot(certificate, data.feature_names, options.plot)
-    elif options.plot:
-        output.tell("No row is certified, so there is nothing to plot.")
-    return code
+        save_with_reading(certificate.solution, options.save, data.reading)
+    output.show(certificate)
+    output.plot(certificate)
+    return exit_code(certificate)
+
+
+def run_compare(options: Namespace) -> int:
+    problem, data = problem_from(options)
+    output = Output(options, data.feature_names, data.notes)
+    with output.solving(problem):
+        comparison = compare(problem, solvers=options.solver, **_settings(options))
+    output.show(comparison)
+    output.plot(comparison.reference.certificate if comparison.reference else None)
+    return exit_code(comparison)
+
+
+def run_losses(options: Namespace) -> int:
+    problem, data = problem_from(options)
+    output = Output(options, data.feature_names)
+    with output.solving(problem):
+        table = compare_losses(problem, **_settings(options))
+    output.show(table)
+    return exit_code(table)

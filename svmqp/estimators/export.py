@@ -20,13 +20,6 @@ from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 from svmqp.studies.reductions import Reduction
 
-_KERNEL_SETTINGS: dict[type, tuple[str, ...]] = {
-    Linear: (),
-    Polynomial: ("degree", "gamma", "coef0"),
-    RBF: ("gamma",),
-    Sigmoid: ("gamma", "coef0"),
-    Precomputed: (),
-}
 _NOTICEABLE = 1e-6  # A change in f, in units of the margin.
 
 
@@ -48,8 +41,8 @@ def _needs_explicit_w(solution: Solution) -> bool:
     """Whether w was given, and is not the sum that α makes of the rows."""
     if "w" not in solution.given:
         return False
-    apart = to_floats(solution._normal.scores.high - solution._dual_normal.scores.high)
-    return not (solution.has_dual and np.abs(apart).max() <= _NOTICEABLE * solution._unit)
+    difference = to_floats(solution._normal.scores.high - solution._dual_normal.scores.high)
+    return not (solution.has_dual and np.abs(difference).max() <= _NOTICEABLE * solution._unit)
 
 
 def _single(solution: Solution) -> _Layout:
@@ -62,7 +55,7 @@ def _single(solution: Solution) -> _Layout:
     vectors, c = _vectors(problem, rows), c[rows]
     if _needs_explicit_w(solution):
         vectors, c = to_floats(solution._normal.values)[np.newaxis], np.ones(1)
-        counts = counts and [1, 0]
+        counts = [1, 0] if counts else []
     margin = to_float(solution.rho) if solution.rho > 0 else 1.0  # LIBSVM's ν-SVC has margin 1.
     return _Layout(vectors, c[np.newaxis] / margin, [to_float(solution.b) / margin], counts, order)
 
@@ -88,18 +81,20 @@ def _label_numbers(labels: list[Any]) -> list[int]:
 
 
 def _kernel_lines(kernel: Kernel) -> dict[str, list[Any]]:
-    if type(kernel) not in _KERNEL_SETTINGS:
+    if type(kernel) not in (Linear, Polynomial, RBF, Sigmoid, Precomputed):
         raise InputError(
             f"LIBSVM has no kernel {kernel}. Solve with its matrix and Precomputed() instead."
         )
-    settings = {name: getattr(kernel, name) for name in _KERNEL_SETTINGS[type(kernel)]}
-    numbers = {name: [x if name == "degree" else to_float(x)] for name, x in settings.items()}
-    return {"kernel_type": [type(kernel).__name__.lower()], **numbers}
+    lines: dict[str, list[Any]] = {"kernel_type": [type(kernel).__name__.lower()]}
+    for name in ("degree", "gamma", "coef0"):
+        if (value := vars(kernel).get(name)) is not None:
+            lines[name] = [value if name == "degree" else to_float(value)]
+    return lines
 
 
 def _vector_lines(layout: _Layout, base: int) -> Iterator[str]:
     vectors = sparse.csr_matrix(layout.vectors).sorted_indices()
-    for at, coefficients in enumerate(layout.coefficients.T + 0.0):
+    for at, coefficients in enumerate(layout.coefficients.T + 0.0):  # Adding 0 turns −0 into 0.
         span = slice(*vectors.indptr[at : at + 2])
         entries = zip(vectors.indices[span].tolist(), vectors.data[span].tolist(), strict=True)
         words = [*map(repr, coefficients.tolist()), *(f"{k + base}:{x!r}" for k, x in entries)]
@@ -126,7 +121,7 @@ def export_libsvm(
         "nr_class": [len(labels) or 2],
         "total_sv": [layout.coefficients.shape[1]],
         "rho": [0.0 - b for b in layout.b],
-        "label": [numbers[place] for place in layout.order],
+        "label": [numbers[index] for index in layout.order],
         "nr_sv": list(layout.counts),
     }
     lines = (f"{name} {' '.join(map(str, words))}\n" for name, words in header.items() if words)

@@ -1,7 +1,7 @@
 """LIBSVM's layout of a one-against-one model, which scikit-learn shares.
 
-Support vectors are grouped by class, with a row of coefficients for each rival. For classes i < j,
-those of i use row j − 1 and those of j row i.
+Support vectors are grouped by class, with a row of coefficients for each other class. For classes
+i < j, those of i use row j − 1 and those of j row i.
 """
 
 from collections.abc import Sequence
@@ -18,8 +18,8 @@ def packed(parts: Sequence[Part], members: Array) -> tuple[Array, Array, Array]:
     table = np.zeros((members.max(), len(members)))
     for part in parts:
         assert part.negative is not None
-        places = np.where(members[part.rows] == part.positive, part.negative, part.positive - 1)
-        table[places, part.rows] = to_floats(part.solution.coefficients)
+        slots = np.where(members[part.rows] == part.positive, part.negative, part.positive - 1)
+        table[slots, part.rows] = to_floats(part.solution.coefficients)
     support = np.flatnonzero(table.any(axis=0))
     support = support[np.argsort(members[support], kind="stable")]
     counts = np.bincount(members[support], minlength=members.max() + 1)

@@ -25,7 +25,7 @@ from svmqp.studies.reductions import Part, class_scores, one_vs_one, solve_and_c
 from svmqp.verification.certificate import worst_of
 
 _KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
-_NUMBERS = {"accept_sparse": "csr", "dtype": np.float64}
+_INPUT_CHECKS = {"accept_sparse": "csr", "dtype": np.float64}
 
 
 def _variance(X: Matrix, sample_weight: Any) -> float:
@@ -41,21 +41,18 @@ def _variance(X: Matrix, sample_weight: Any) -> float:
     return mean((X - mean(X)) ** 2) if np.ptp(X) else 0.0
 
 
-class _Machine(BaseEstimator):
-    """What the two estimators share. Their functions are kept as `_parts`."""
+def gram_function(kernel: Any) -> Any:
+    """For a kernel that is a function or takes objects, what gives its Gram matrix. Else None."""
+    if callable(kernel):
+        return kernel
+    return kernel.matrix if getattr(kernel, "takes_objects", False) else None
 
-    def _is_given_as_code(self) -> bool:
-        return callable(self.kernel) or getattr(self.kernel, "takes_objects", False)
 
-    def _matrix(self, X: Any, Z: Any) -> Any:
-        return (self.kernel if callable(self.kernel) else self.kernel.matrix)(X, Z)
-
-    def _training_input(self, X: Any) -> Any:
-        """What goes with `_kernel`."""
-        return self._matrix(X, X) if self._is_given_as_code() else X
+class _BaseSVM(BaseEstimator):
+    """What the estimators share. `_parts` has a certified solution for each decision function."""
 
     def _chosen_kernel(self, X: Matrix, sample_weight: Any) -> Kernel:
-        if self._is_given_as_code():
+        if gram_function(self.kernel):
             return Precomputed()
         if isinstance(self.kernel, Kernel):
             return self.kernel
@@ -67,21 +64,21 @@ class _Machine(BaseEstimator):
         return kernel_named(name, gamma=gamma, degree=self.degree, coef0=self.coef0)
 
     def _prepared(self, X: Any, y: Any, sample_weight: Any, **checks: Any) -> tuple[Matrix, Array]:
-        if self._is_given_as_code():
+        if gram := gram_function(self.kernel):
             self._points, y = X, validate_data(self, y=y, **checks)
-            X = self._training_input(X)
+            X = gram(X, X)
         else:
-            X, y = validate_data(self, X, y, **_NUMBERS, **checks)
+            X, y = validate_data(self, X, y, **_INPUT_CHECKS, **checks)
         self._kernel = self._chosen_kernel(X, sample_weight)
         return X, y
 
     def _settings(self) -> dict[str, Any]:
         return {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
 
-    def _keep(self, X: Matrix, parts: tuple[Part, ...], support: Array) -> None:
+    def _set_fitted_attributes(self, X: Matrix, parts: tuple[Part, ...], support: Array) -> None:
         solutions = [part.solution for part in parts]
         self._parts, self.support_ = parts, support.astype(np.int32)
-        given = self._points if self._is_given_as_code() else X
+        given = self._points if gram_function(self.kernel) else X
         self.shape_fit_ = getattr(given, "shape", X.shape[:1])
         self.support_vectors_ = np.zeros((0, 0)) if self._kernel == Precomputed() else X[support]
         self.certificates_ = tuple(part.certificate for part in parts)
@@ -103,13 +100,13 @@ class _Machine(BaseEstimator):
             raise AttributeError("coef_ is only available with the linear kernel.")
         return self._sign * np.array([part.solution.w for part in self._parts], dtype=float)
 
-    def _values(self, X: Any) -> Array:
+    def _decision_values(self, X: Any) -> Array:
         """f(x), with a column for each function."""
         check_is_fitted(self)
-        if self._is_given_as_code():
-            X = np.asarray(self._matrix(X, self._points))
+        if gram := gram_function(self.kernel):
+            X = np.asarray(gram(X, self._points))
         else:
-            X = validate_data(self, X, reset=False, **_NUMBERS)
+            X = validate_data(self, X, reset=False, **_INPUT_CHECKS)
         is_gram = self._kernel == Precomputed()
         columns = [
             p.solution.decision_function(X[:, p.rows] if is_gram else X) for p in self._parts
@@ -126,7 +123,7 @@ class _Machine(BaseEstimator):
         return tags
 
 
-class SVC(ClassifierMixin, _Machine):
+class SVC(ClassifierMixin, _BaseSVM):
     """scikit-learn's SVC, solved to a proven gap. Several classes go one against one.
 
     Args:
@@ -165,7 +162,8 @@ class SVC(ClassifierMixin, _Machine):
         check_classification_targets(y)
         classes, members = np.unique(y, return_inverse=True)
         by_class = compute_class_weight(self.class_weight, classes=classes, y=y)
-        problem = (Multiclass if len(classes) > 2 else Classification)(
+        kind = Multiclass if len(classes) > 2 else Classification
+        problem = kind(
             X,
             y,
             C=self.C,
@@ -178,7 +176,7 @@ class SVC(ClassifierMixin, _Machine):
         else:
             parts = (Part(1, 0, np.arange(len(y)), solve_and_certify(problem, **self._settings())),)
         support, self.n_support_, coefficients = packed(parts, members)
-        self._keep(X, parts, support)
+        self._set_fitted_attributes(X, parts, support)
         self.classes_, self.class_weight_ = classes, by_class
         self.dual_coef_ = self._sign * coefficients
         return self
@@ -188,28 +186,27 @@ class SVC(ClassifierMixin, _Machine):
 
     def decision_function(self, X: Any) -> Array:
         """f(x) for two classes. For more, a column for each pair ("ovo") or each class ("ovr")."""
-        values = self._values(X)
+        values = self._decision_values(X)
         if len(self.classes_) == 2:
             return values[:, 0]
         return values if self.decision_function_shape == "ovo" else self._scores(values)
 
     def _scores(self, values: Array) -> Array:
         """The votes, plus less than a third of a vote that only breaks ties."""
-        earlier, later = (
-            np.eye(len(self.classes_))[k] for k in np.triu_indices(len(self.classes_), 1)
-        )
-        sums = values @ (earlier - later)  # Of f(x) in each class's favour.
+        identity = np.eye(len(self.classes_))
+        earlier, later = np.triu_indices(len(self.classes_), 1)
+        sums = values @ (identity[earlier] - identity[later])  # Of f(x) in each class's favour.
         return self._votes(values) + sums / (3 * (np.abs(sums) + 1))
 
     def predict(self, X: Any) -> Array:
-        values = self._values(X)
+        values = self._decision_values(X)
         if len(self.classes_) == 2:
             return self.classes_[(values[:, 0] > 0).astype(int)]
         scores = self._scores(values) if self.break_ties else self._votes(values)
         return self.classes_[scores.argmax(axis=1)]
 
 
-class SVR(RegressorMixin, _Machine):
+class SVR(RegressorMixin, _BaseSVM):
     """scikit-learn's SVR, solved to a proven gap. The arguments and attributes are as for `SVC`."""
 
     def __init__(
@@ -235,10 +232,10 @@ class SVR(RegressorMixin, _Machine):
         )
         certificate = solve_and_certify(problem, **self._settings())
         support = np.flatnonzero(coefficients := certificate.solution.coefficients)
-        self._keep(X, (Part(1, 0, np.arange(len(y)), certificate),), support)
+        self._set_fitted_attributes(X, (Part(1, 0, np.arange(len(y)), certificate),), support)
         self.dual_coef_ = coefficients[np.newaxis, support]
         self.n_support_ = np.array([len(support)], dtype=np.int32)
         return self
 
     def predict(self, X: Any) -> Array:
-        return self._values(X)[:, 0]
+        return self._decision_values(X)[:, 0]

@@ -34,8 +34,9 @@ class Dialect:
             raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
 
     def refuse_all(self, reason: str) -> None:
-        for name in (name for name, value in vars(self).items() if value is not None):
-            raise InputError(f"{reason}, so --{name} does not apply.")
+        for name, value in vars(self).items():
+            if value is not None:
+                raise InputError(f"{reason}, so --{name} does not apply.")
 
 
 class Line(NamedTuple):
@@ -62,8 +63,8 @@ def usual_width(rows: list[Line]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _fit(lines: list[str], delimiter: str) -> float:
-    """How well this delimiter gives a table of numbers: the share of lines that it does so for."""
+def _score(lines: list[str], delimiter: str) -> float:
+    """The share of lines that this delimiter splits into the usual width, with some number."""
     try:
         rows = list(islice(_split(lines, delimiter), _LINES_SAMPLED))
     except InputError:
@@ -73,13 +74,13 @@ def _fit(lines: list[str], delimiter: str) -> float:
         return 0
     regular = [row.cells for row in rows if len(row.cells) == width]
     numeric = sum(any(map(NUMERIC.fullmatch, cells)) for cells in regular)
-    return (numeric + len(regular) / 1000) / len(rows)
+    return (numeric + len(regular) / 1000) / len(rows)  # Lines of text alone break ties.
 
 
 def read_cells(lines: list[str], delimiter: str | None = None) -> tuple[list[Line], str]:
     """The rows and the delimiter. Blank rows and `#` comments are left out."""
-    fits = {mark: _fit(lines, mark) for mark in delimiter or _DELIMITERS}
-    delimiter = next(mark for mark, fit in fits.items() if fit >= 0.7 * max(fits.values()))
+    scores = {mark: _score(lines, mark) for mark in delimiter or _DELIMITERS}
+    delimiter = next(mark for mark, score in scores.items() if score >= 0.7 * max(scores.values()))
     rows = list(_split(lines, delimiter))
     width = usual_width(rows)
 

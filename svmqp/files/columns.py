@@ -19,7 +19,8 @@ _GROUPED = {
 
 def number_from(cell: str, decimal: str) -> float:
     """NaN unless it is a number with this decimal mark. The other mark may group thousands."""
-    text, other = cell.replace("−", "-").replace("_", " "), ".,".replace(decimal, "")
+    text = cell.replace("−", "-").replace("_", " ")  # Python's `float` would accept 1_000.
+    other = "," if decimal == "." else "."
     if other in text and not _GROUPED[decimal].fullmatch(text):
         return math.nan
     try:
@@ -34,7 +35,7 @@ def _rectangle(header: Line | None, body: list[Line]) -> tuple[list[str], list[l
         raise InputError("The file has a header but no rows.")
     rows = [header, *body] if header else body
     width = usual_width(body)
-    while not any(row.cells[width - 1 : width] not in ([], [""]) for row in rows):
+    while not any(len(row.cells) >= width and row.cells[width - 1] for row in rows):
         width -= 1
     for row in rows:
         if len(row.cells) < width or any(row.cells[width:]):
@@ -58,8 +59,8 @@ class Columns:
         return InputError(f"Line {self._lines[row]}, column {column + 1}{name}: {problem}")
 
     def decimal_mark(self, columns: list[int], delimiter: str) -> str:
-        marks = "".join("".join(self.cells[at]) for at in columns)
-        if "," not in marks:
+        text = "".join("".join(self.cells[at]) for at in columns)
+        if "," not in text:
             return "."
         with_comma = [
             (at, row, cell)
@@ -67,10 +68,10 @@ class Columns:
             for row, cell in enumerate(self.cells[at])
             if "," in cell and NUMERIC.fullmatch(cell)
         ]
-        is_clear = delimiter == ";" or not all(
-            _MAYBE_THOUSANDS.fullmatch(c) for *_, c in with_comma
-        )
-        if with_comma and ("." in marks or not is_clear):
+        if not with_comma:
+            return "."
+        may_be_thousands = all(_MAYBE_THOUSANDS.fullmatch(cell) for _, _, cell in with_comma)
+        if "." in text or (may_be_thousands and delimiter != ";"):
             at, row, cell = with_comma[0]
             raise self.error(
                 at,
@@ -78,7 +79,7 @@ class Columns:
                 f"the comma in {cell!r} could mark decimals or thousands. Say which mark is the "
                 "decimal one with --decimal.",
             )
-        return "," if with_comma else "."
+        return ","
 
     def numbers(self, column: int, decimal: str) -> Array:
         values = np.empty(len(self._lines))
@@ -95,8 +96,9 @@ class Columns:
         cells = self.cells[column]
         # "-" is a class beside "+", and "none" or "null" may well be one.
         blanks = MISSING - {"-", "null"}
-        for row in (row for row, cell in enumerate(cells) if cell.casefold() in blanks):
-            raise self.error(column, row, "the label is missing.")
+        for row, cell in enumerate(cells):
+            if cell.casefold() in blanks:
+                raise self.error(column, row, "the label is missing.")
         if self.has_numbers(column):
             values = {cell: number_from(cell, decimal) for cell in set(cells)}
             if all(map(math.isfinite, values.values())):

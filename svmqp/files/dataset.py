@@ -28,18 +28,40 @@ class Dataset:
     sample_weight: Array | None = None
     _reading: Reading = field(default_factory=Reading, repr=False)
     _has_queries: bool = field(default=False, repr=False)
-    _former_labels: tuple[Any, ...] = field(default=(), repr=False)  # Those that became -1, +1.
+    _former_labels: tuple[Any, ...] = field(default=(), repr=False)
+
+    @property
+    def reading(self) -> Reading:
+        """How the data were read and prepared, so that other data can be treated alike."""
+        return self._reading
 
     @property
     def index_base(self) -> int | None:
         """The index that the first column has in a LIBSVM-format file: 0 or 1."""
         return self._reading.index_base
 
-    def _noting(self, note: str, **changes: Any) -> "Dataset":
-        return replace(self, notes=(*self.notes, note), **changes)
+    @property
+    def has_queries(self) -> bool:
+        """Whether the file has SVMlight's `qid:` entries."""
+        return self._has_queries
 
-    def _read_with(self, **changes: Any) -> "Dataset":
-        return replace(self, _reading=replace(self._reading, **changes))
+    @property
+    def former_labels(self) -> tuple[Any, ...]:
+        """The labels that `positive` turned into −1 and +1, if there were just two."""
+        return self._former_labels
+
+
+def with_note(data: Dataset, note: str, **changes: Any) -> Dataset:
+    return replace(data, notes=(*data.notes, note), **changes)
+
+
+def with_reading(data: Dataset, **changes: Any) -> Dataset:
+    return replace(data, _reading=replace(data.reading, **changes))
+
+
+def with_rows(data: Dataset, rows: Any) -> Dataset:
+    weights = None if data.sample_weight is None else data.sample_weight[rows]
+    return replace(data, X=data.X[rows], y=data.y[rows], sample_weight=weights)
 
 
 def label_key(label: Any) -> float | str:
@@ -61,7 +83,7 @@ def labels_from_text(cells: Sequence[str]) -> Array:
     spellings: dict[float | str, str] = {}
     for cell, key in keys.items():
         spellings.setdefault(key, " ".join(cell.split()))
-    # Which class is +1 goes by sorted order, and must not hang on the case of one row.
+    # Which class is +1 goes by sorted order, and must not depend on the case of one row.
     if sorted(spellings.values()) != sorted(spellings.values(), key=str.casefold):
         spellings = {key: spelling.casefold() for key, spelling in spellings.items()}
     return np.array([spellings[keys[cell]] for cell in cells])
@@ -82,24 +104,25 @@ def with_positive(data: Dataset, positive: Any) -> Dataset:
     note = f"+1 stands for {listed(chosen)}, and -1 for {listed(rest) or 'nothing'}."
     y = np.where(np.isin(data.y, chosen), 1, -1)
     former = (*rest.tolist(), *chosen) if len(rest) == len(chosen) == 1 else ()
-    return data._noting(note, y=y, _former_labels=former)._read_with(positive=tuple(chosen))
+    data = with_note(data, note, y=y, _former_labels=former)
+    return with_reading(data, positive=tuple(chosen))
 
 
 def standardized(data: Dataset) -> Dataset:
     """Each column with mean 0 and variance 1. A constant column becomes 0."""
     shift, scale = standardization(data.X)
-    data = data._read_with(shift=shift, scale=scale)
+    data = with_reading(data, shift=shift, scale=scale)
     if shift is None:
-        data = data._noting("The sparse columns were scaled to variance 1, but not centred.")
-    return replace(data, X=data._reading.scaled(data.X))
+        data = with_note(data, "The sparse columns were scaled to variance 1, but not centred.")
+    return replace(data, X=data.reading.scaled(data.X))
 
 
 def spelled_like(labels: Array, classes: Any) -> Array:
     """The labels, with the spelling of these classes wherever they are the same class."""
     known = {label_key(label): label for label in classes}
-    found, places = np.unique(labels, return_inverse=True)
+    found, inverse = np.unique(labels, return_inverse=True)
     spellings = [known.get(label_key(label), label) for label in found.tolist()]
-    return np.array(spellings, dtype=object)[places]
+    return np.array(spellings, dtype=object)[inverse]
 
 
 def prepared_like(data: Dataset, reading: Reading) -> Dataset:

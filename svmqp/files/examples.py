@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from svmqp.files.dataset import Dataset
+from svmqp.files.dataset import Dataset, with_note, with_rows
 
 
-def _shipped(name: str) -> Dataset:
+def _from_scikit_learn(name: str) -> Dataset:
     from sklearn import datasets
 
     bunch = getattr(datasets, f"load_{name}")()
@@ -34,19 +34,18 @@ def _moons() -> Dataset:
 
 
 EXAMPLES: dict[str, Callable[[], Dataset]] = {
-    "breast-cancer": lambda: _shipped("breast_cancer"),
+    "breast-cancer": lambda: _from_scikit_learn("breast_cancer"),
     "diabetes": _diabetes,
-    "digits": lambda: _shipped("digits"),
-    "iris": lambda: _shipped("iris"),
+    "digits": lambda: _from_scikit_learn("digits"),
+    "iris": lambda: _from_scikit_learn("iris"),
     "moons": _moons,
     "three-points": _three_points,
-    "wine": lambda: _shipped("wine"),
+    "wine": lambda: _from_scikit_learn("wine"),
 }
 
 
 def without_first_class(data: Dataset) -> Dataset:
     """Two of an example's three classes."""
     first = data.y[0].item()
-    kept = data.y != first
     note = f"The class {first!r} is left out. Keep it with --multiclass or --positive."
-    return data._noting(note, X=data.X[kept], y=data.y[kept])
+    return with_note(with_rows(data, data.y != first), note)

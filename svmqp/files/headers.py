@@ -1,5 +1,7 @@
 """Where a table's title and header end, and its data begin."""
 
+from itertools import takewhile
+
 from svmqp.errors import InputError
 from svmqp.files.cells import NUMERIC, Line, usual_width
 from svmqp.files.dataset import label_key
@@ -8,28 +10,29 @@ LABEL_NAMES = ("label", "class", "target", "y")
 ROW_NAMES = "row.names"  # R's name for the column that its header leaves out.
 
 
-def _has_number(row: Line) -> bool:
-    return any(NUMERIC.fullmatch(cell) for cell in row.cells)
-
-
 def _filled(row: Line) -> int:
     return sum(map(bool, row.cells))
 
 
+def _column_has(body: list[Line], column: int, label: str) -> bool:
+    cells = {row.cells[column] for row in body if column < len(row.cells)}
+    return label_key(label) in map(label_key, cells)
+
+
 def _is_header(row: Line, body: list[Line]) -> bool:
-    """A row with numbers is a header if they are 0, 1, 2, ... or if it names a label column."""
+    """A row with numbers is a header if they are 0, 1, 2, ... or if it names a label column.
+
+    It is data after all if what could be its label occurs again in the same column.
+    """
     cells = [cell for cell in row.cells if cell]
-    counting = [cell for cell in cells if NUMERIC.fullmatch(cell)]
-    is_foreign = [
-        label_key(cell)
-        not in {label_key(other.cells[at]) for other in body if at < len(other.cells)}
-        for at, cell in enumerate(row.cells)
-        if cell.casefold() in LABEL_NAMES or (cell == cells[-1] and len(counting) > 2)
-    ]
-    if any(cell.casefold() in LABEL_NAMES for cell in cells):
-        return all(is_foreign)
-    counts_up = counting == [str(at) for at in range(len(counting))]
-    return counts_up and len(counting) > 2 and len(body) > 10 and all(is_foreign)
+    numbers = [cell for cell in cells if NUMERIC.fullmatch(cell)]
+    labels = {cell for cell in cells if cell.casefold() in LABEL_NAMES}
+    counts_up = len(numbers) > 2 and numbers == [str(at) for at in range(len(numbers))]
+    if not labels and not (counts_up and len(body) > 10):
+        return False
+    if len(numbers) > 2:
+        labels.add(cells[-1])
+    return not any(_column_has(body, at, x) for at, x in enumerate(row.cells) if x in labels)
 
 
 def _lacks_row_names(above: Line, body: list[Line], has_header: bool | None) -> bool:
@@ -38,8 +41,8 @@ def _lacks_row_names(above: Line, body: list[Line], has_header: bool | None) -> 
         return has_header
     first = [row.cells[0] for row in body]
     numbers = [cell for cell in first if NUMERIC.fullmatch(cell)]
-    measured = sum(not cell.removesuffix(".0").isdigit() for cell in numbers)
-    if len(set(first)) < len(first) or measured > len(first) / 2:
+    fractional = sum(not cell.removesuffix(".0").isdigit() for cell in numbers)
+    if len(set(first)) < len(first) or fractional > len(first) / 2:
         return False
     if not numbers or any(first == [str(at + k) for at in range(len(first))] for k in (0, 1)):
         return True
@@ -55,27 +58,25 @@ def find_body(
     """The title lines, the header, and the data."""
     width = usual_width(rows)
     fullest = max(map(_filled, rows[:100]))
-    # A title has too few cells, or else a spreadsheet has padded its one cell with empty ones.
-    start = next(
-        (
-            at
-            for at, row in enumerate(rows)
-            if _has_number(row) and (_filled(row) > fullest / 2 or NUMERIC.fullmatch(row.cells[0]))
-        ),
-        None,
-    )
-    if start is None:
+
+    def is_title(row: Line) -> bool:
+        """It has no number, or else starts with text and fills at most half of the cells."""
+        is_short = _filled(row) <= fullest / 2 and not NUMERIC.fullmatch(row.cells[0])
+        return is_short or not any(map(NUMERIC.fullmatch, row.cells))
+
+    titles = list(takewhile(is_title, rows))
+    if not (body := rows[len(titles) :]):
         raise InputError("The file has no rows of numbers. Expected CSV or the LIBSVM format.")
-    if has_header is None and _is_header(rows[start], rows[start + 1 :]):
-        return rows[:start], rows[start], rows[start + 1 :]
-    above = rows[start - 1] if start else None
-    if above and (len(above.cells) == width or _filled(above) == fullest) and _filled(above) > 1:
-        if has_header is False:
-            return rows[: start - 1], None, rows[start - 1 :]
-        return rows[: start - 1], above, rows[start:]
-    is_one_short = above and len(above.cells) == width - 1 and 1 < _filled(above) == fullest - 1
-    if above and is_one_short and _lacks_row_names(above, rows[start:], has_header):
-        return rows[: start - 1], Line(above.number, [ROW_NAMES, *above.cells]), rows[start:]
+    if has_header is None and _is_header(body[0], body[1:]):
+        return titles, body[0], body[1:]
+    if titles and _filled(above := titles[-1]) > 1:
+        if len(above.cells) == width or _filled(above) == fullest:
+            if has_header is False:
+                return titles[:-1], None, [above, *body]
+            return titles[:-1], above, body
+        is_one_short = len(above.cells) == width - 1 and _filled(above) == fullest - 1
+        if is_one_short and _lacks_row_names(above, body, has_header):
+            return titles[:-1], Line(above.number, [ROW_NAMES, *above.cells]), body
     if has_header:
-        return rows[:start], rows[start], rows[start + 1 :]
-    return rows[:start], None, rows[start:]
+        return titles, body[0], body[1:]
+    return titles, None, body

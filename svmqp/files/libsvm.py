@@ -54,7 +54,7 @@ def _entries(tokens: list[str], line: int) -> dict[int, float]:
     return entries
 
 
-class Rows:
+class SparseRows:
     """Collects lines of index:value entries, for data files and model files alike."""
 
     def __init__(self) -> None:
@@ -78,27 +78,27 @@ class Rows:
         return X, base
 
 
-def _take_marks(tokens: list[str], line: int) -> dict[str, float]:
+def _pop_tags(tokens: list[str], line: int) -> dict[str, float]:
     """Remove SVMlight's `qid:` and `cost:` from the start of a line's entries."""
-    marks = {}
+    tags = {}
     while tokens and (name := tokens[0].partition(":")[0].lower()) in ("qid", "cost", "sid"):
         text = tokens.pop(0).partition(":")[2]
         if name == "sid":
             raise InputError(f"Line {line}: rows that share a slack (sid) are not supported.")
-        marks[name] = _entries([f"1:{text}"], line)[1] if name == "cost" else 0
-    return marks
+        tags[name] = _entries([f"1:{text}"], line)[1] if name == "cost" else 0
+    return tags
 
 
 def read_libsvm(lines: list[str]) -> Dataset:
     """Indices count from 1, unless a 0 appears. Comments and blank lines are skipped."""
-    rows, labels, costs, seen = Rows(), [], [], set[str]()
+    rows, labels, costs, seen = SparseRows(), [], [], set[str]()
     for number, tokens in filled_lines(lines):
         if ":" in tokens[0]:
             raise InputError(f"Line {number} has no label before {tokens[0][:40]!r}.")
         labels.append(tokens.pop(0))
-        marks = _take_marks(tokens, number)
-        seen.update(marks)
-        costs.append(marks.get("cost", 1.0))
+        tags = _pop_tags(tokens, number)
+        seen.update(tags)
+        costs.append(tags.get("cost", 1.0))
         rows.add(tokens, number)
     X, base = rows.matrix()
     if not X.nnz:
@@ -107,7 +107,7 @@ def read_libsvm(lines: list[str]) -> Dataset:
     return Dataset(
         X.toarray() if is_small else X,
         labels_from_text(labels),
-        notes=("Query ids (qid) are ignored.",) * ("qid" in seen),
+        notes=("Query ids (qid) are ignored.",) if "qid" in seen else (),
         sample_weight=np.array(costs) if "cost" in seen else None,
         _reading=Reading(index_base=base),
         _has_queries="qid" in seen,

@@ -8,10 +8,10 @@ import numpy as np
 
 from svmqp.errors import InputError
 from svmqp.files.cells import Dialect
-from svmqp.files.dataset import Dataset, prepared_like, standardized, with_positive
+from svmqp.files.dataset import Dataset, prepared_like, standardized, with_positive, with_reading
 from svmqp.files.examples import EXAMPLES, without_first_class
 from svmqp.files.libsvm import looks_like_libsvm, read_libsvm
-from svmqp.files.reading import Reading, padded
+from svmqp.files.reading import Reading, aligned
 from svmqp.files.table import Expected, read_table
 from svmqp.files.text import Source, about, read_lines
 
@@ -66,9 +66,14 @@ def load_data(
     return standardized(data) if standardize else data
 
 
-def _check_width(data: Dataset, width: int) -> None:
-    if data.index_base is None and data.X.shape[1] != width:
-        raise InputError(f"It has {data.X.shape[1]} features, but the training data have {width}.")
+def _read_like(source: Source, dialect: Dialect, reading: Reading, width: int) -> Dataset:
+    with about(source):
+        data = _read(source, dialect, Expected(reading, width))
+        if data.index_base is None and data.X.shape[1] != width:
+            raise InputError(
+                f"It has {data.X.shape[1]} features, but the training data have {width}."
+            )
+    return data
 
 
 def load_like(source: Source, reading: Reading, width: int, dialect: Dialect) -> Dataset:
@@ -76,14 +81,10 @@ def load_like(source: Source, reading: Reading, width: int, dialect: Dialect) ->
 
     The LIBSVM indices that the training data lack become further columns, on the right.
     """
-    with about(source):
-        data = _read(source, dialect, Expected(reading, width))
-        _check_width(data, width)
-    X, base = data.X, data.index_base
-    if base is not None:
-        before = base - (base if reading.index_base is None else reading.index_base)
-        X = padded(X, max(before, 0), max(X.shape[1] + max(before, 0), width - min(before, 0)))
-        X = X[:, np.roll(np.arange(X.shape[1]), -1)] if before < 0 else X
+    data = _read_like(source, dialect, reading, width)
+    X, _ = aligned(data.X, data.index_base, np.empty((0, width)), reading.index_base)
+    if data.index_base == 0 and reading.index_base == 1:
+        X = X[:, np.roll(np.arange(X.shape[1]), -1)]
     return prepared_like(replace(data, X=X), reading)
 
 
@@ -96,19 +97,14 @@ def load_train_test(
     training data. A test table may lack labels, and its y is then empty.
     """
     first = load_data(train, all_classes=True, **options)
-    with about(test):
-        second = _read(test, Dialect(**options), Expected(first._reading, first.X.shape[1]))
-        _check_width(second, first.X.shape[1])
-    base = min((d.index_base for d in (first, second) if d.index_base is not None), default=0)
-    shifts = [0 if d.index_base is None else d.index_base - base for d in (first, second)]
-    width = max(first.X.shape[1] + shifts[0], second.X.shape[1] + shifts[1])
-    first, second = (
-        replace(data, X=padded(data.X, shift, width))._read_with(
-            index_base=None if data.index_base is None else base
-        )
-        for data, shift in zip((first, second), shifts, strict=True)
-    )
-    with about(train):
-        first = first if positive is None else with_positive(first, positive)
-    first = standardized(first) if standardize else first
-    return first, prepared_like(second, first._reading)
+    second = _read_like(test, Dialect(**options), first.reading, first.X.shape[1])
+    X_train, X_test = aligned(first.X, first.index_base, second.X, second.index_base)
+    first, second = replace(first, X=X_train), replace(second, X=X_test)
+    if first.index_base == 1 and second.index_base == 0:
+        first = with_reading(first, index_base=0)
+    if positive is not None:
+        with about(train):
+            first = with_positive(first, positive)
+    if standardize:
+        first = standardized(first)
+    return first, prepared_like(second, first.reading)

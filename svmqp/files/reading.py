@@ -12,7 +12,8 @@ from svmqp._numerics.types import Array, Matrix
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Reading:
-    """
+    """How a data file was read and prepared.
+
     Attributes:
         index_base: the LIBSVM index of the first column; None for a table.
         label_column: where a table had its labels, counting from 0.
@@ -31,18 +32,19 @@ class Reading:
         """Columns past those of the training data stay as they are."""
         if self.scale is None:
             return X
-        more = (0, X.shape[1] - len(self.scale))
-        scale = np.pad(self.scale, more, constant_values=1)
+        padding = (0, X.shape[1] - len(self.scale))
+        scale = np.pad(self.scale, padding, constant_values=1)
         if self.shift is not None:
-            return (dense(X) - np.pad(self.shift, more)) / scale
+            return (dense(X) - np.pad(self.shift, padding)) / scale
         if not sparse.issparse(X):
             return X / scale
         return sparse.csr_matrix((X.data / scale[X.indices], X.indices, X.indptr), X.shape)
 
 
 def standardization(X: Matrix) -> tuple[Array | None, Array]:
-    """The shift and scale to mean 0 and variance 1. Sparse data get no shift, which would fill
-    them, and which changes neither the linear nor the RBF problem.
+    """The shift and scale to mean 0 and variance 1.
+
+    Sparse data get no shift: it would fill them, and changes neither the linear nor RBF problem.
     """
     if sparse.issparse(X):
         from sklearn.preprocessing import StandardScaler
@@ -65,3 +67,15 @@ def padded(X: Matrix, before: int, width: int) -> Matrix:
         return np.pad(X, [(0, 0), (before, added - before)])
     X = sparse.csr_matrix(X)
     return sparse.csr_matrix((X.data, X.indices + before, X.indptr), (X.shape[0], width))
+
+
+def aligned(X: Matrix, X_base: int | None, Z: Matrix, Z_base: int | None) -> tuple[Matrix, Matrix]:
+    """X and Z with the same columns, given the LIBSVM index of each one's first column.
+
+    A LIBSVM file leaves out zeros, so either may lack the first or the last columns. A table has
+    the base None, and starts where the other does.
+    """
+    shift = 0 if X_base is None or Z_base is None else X_base - Z_base
+    before_X, before_Z = max(shift, 0), max(-shift, 0)
+    width = max(before_X + X.shape[1], before_Z + Z.shape[1])
+    return padded(X, before_X, width), padded(Z, before_Z, width)

@@ -34,9 +34,9 @@ def _label_column(names: list[str], label: str | int | None) -> int:
                 f"The labels could be in any of {listed([names[at] for at in named])}. "
                 "Choose with --label."
             )
-        # In (x, y, something), y is a coordinate.
-        named = named or [at for at, name in enumerate(folded[:1]) if name == "y"]
-        return named[0] if named else len(names) - 1
+        # Only a first column named y holds labels: in (x, y, something), y is a coordinate.
+        default = 0 if folded[0] == "y" else len(names) - 1
+        return named[0] if named else default
     wanted = str(label).strip().casefold()
     if isinstance(label, str) and wanted in folded:
         if folded.count(wanted) > 1:
@@ -70,10 +70,10 @@ def _like_training(
     wanted = [name.casefold() for name in reading.feature_names or ()]
     if not (any(table.names) and len(set(wanted)) == width):
         return [at for at in columns if at != label_at], label_at
-    places = {table.names[at].casefold(): at for at in columns}
-    if missing := [name for name in reading.feature_names or () if name.casefold() not in places]:
+    by_name = {table.names[at].casefold(): at for at in columns}
+    if missing := [name for name in reading.feature_names or () if name.casefold() not in by_name]:
         raise InputError(f"It lacks the training data's columns {listed(missing)}.")
-    features = [places[name] for name in wanted]
+    features = [by_name[name] for name in wanted]
     others = sorted(set(columns) - set(features))
     if len(others) > 1:
         raise InputError(
@@ -105,15 +105,17 @@ def read_table(lines: list[str], dialect: Dialect, expected: Expected | None = N
     titles, header, body = find_body(rows, dialect.header)
     notes = [f"Line {row.number} was skipped as a title." for row in titles]
     table = Columns(header, body)
-    is_left_open = expected is not None and dialect.label is None
-    label_at = None if is_left_open else _label_column(table.names, dialect.label)
+    follows_training = expected is not None and dialect.label is None
+    label_at = None if follows_training else _label_column(table.names, dialect.label)
     columns = _filled_columns(table, notes, label_at)
     features = [at for at in columns if at != label_at]
     if expected is not None:
         features, label_at = _like_training(table, columns, label_at, expected)
     if not features:
         raise InputError("The file has only one column. It needs features and labels.")
-    numeric = features + [at for at in [label_at] if at is not None and table.has_numbers(at)]
+    numeric = features
+    if label_at is not None and table.has_numbers(label_at):
+        numeric = [*features, label_at]
     decimal = dialect.decimal or table.decimal_mark(numeric, delimiter)
     X = np.column_stack([table.numbers(at, decimal) for at in features])
     names = tuple(table.names[at] for at in features) if header else None

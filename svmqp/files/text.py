@@ -53,22 +53,22 @@ def opening_of(path: Source) -> str | None:
         return None
 
 
-def write_atomically(path: Source, pieces: Iterable[str]) -> None:
+def write_atomically(path: Source, chunks: Iterable[str]) -> None:
     """An earlier file of this name stays whole until the new one is."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"{path} cannot be written: it is not a regular file.")
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    temporary = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with _opener(path)(draft, "xt", encoding="utf-8", newline="\n") as file:
-            file.writelines(pieces)
-        with open(draft, "ab") as file:
+        with _opener(path)(temporary, "xt", encoding="utf-8", newline="\n") as file:
+            file.writelines(chunks)
+        with open(temporary, "ab") as file:
             os.fsync(file.fileno())
         if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+            temporary.chmod(target.stat().st_mode)
+        temporary.replace(target)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror or error}.") from None
     finally:
-        if draft.exists():
-            draft.unlink()
+        if temporary.exists():
+            temporary.unlink()

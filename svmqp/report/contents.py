@@ -41,12 +41,12 @@ def _of_comparison(comparison: Comparison) -> Contents:
 
 def _of_audit(audit: Audit) -> Contents:
     (headline, *rest), certificate = audit.sections(), audit.certificate
-    heading, whose = "Certificate", ""
+    heading, prefix = "Certificate", ""
     if len(audit.parts) > 1:
-        name = audit._worst_part.name
-        heading, whose = f"Certificate of the worst part: {name}", f"For the worst part, {name}. "
+        name = audit.worst_part.name
+        heading, prefix = f"Certificate of the worst part: {name}", f"For the worst part, {name}. "
     parts = {"Audit": rest, heading: certificate.sections()[1:]}
-    shown = pictures.of_certificate(certificate, whose)
+    shown = pictures.of_certificate(certificate, prefix)
     return Contents(audit.verdict, str(headline), parts, shown)
 
 
@@ -56,15 +56,24 @@ def _of_path(path: SolutionPath) -> Contents:
     return Contents(path.status, headline, {"Breakpoints": [table]}, pictures.of_path(path))
 
 
-def of_no_solution(error: NotSeparableError, problem: Problem | None) -> Contents:
+def _of_no_solution(error: NotSeparableError, problem: Problem | None) -> Contents:
     parts: dict[str, Sequence[str | Table]] = {"Problem": [repr(problem)]} if problem else {}
     headline = f"NO SOLUTION. {error}"
     return Contents(Agreement.NO_SOLUTION, headline, parts, pictures.of_inseparable(problem))
 
 
-def contents_of(result: Certificate | Comparison | Audit | SolutionPath) -> Contents:
-    if isinstance(result, Certificate):
-        return _of_certificate(result)
-    if isinstance(result, Comparison):
-        return _of_comparison(result)
-    return _of_audit(result) if isinstance(result, Audit) else _of_path(result)
+def contents_of(
+    result: Certificate | Comparison | Audit | SolutionPath | NotSeparableError,
+    problem: Problem | None = None,
+) -> Contents:
+    """`problem` is needed only with an error, which does not hold its own."""
+    match result:
+        case Certificate():
+            return _of_certificate(result)
+        case Comparison():
+            return _of_comparison(result)
+        case Audit():
+            return _of_audit(result)
+        case SolutionPath():
+            return _of_path(result)
+    return _of_no_solution(result, problem)

@@ -16,7 +16,7 @@ from svmqp.report.contents import Contents
 from svmqp.report.pictures import Picture
 
 _LIBRARIES = ("numpy", "scipy", "numba", "osqp", "cvxpy", "clarabel", "matplotlib")
-_TONES = {"optimal": "good", "agree": "good", "not_optimal": "bad", "disagree": "bad"}
+_STYLES = {"optimal": "good", "agree": "good", "not_optimal": "bad", "disagree": "bad"}
 # The policy makes the browser refuse scripts and requests, whatever the page may hold.
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -43,50 +43,50 @@ figcaption { color: #555; font-size: 0.9rem; }
 """
 
 
-def _part(part: str | Table) -> str:
+def _section(part: str | Table) -> str:
     if isinstance(part, str):
         return f"<p>{escape(part)}</p>\n"
     return f'<div class="table">{part.render("html")}</div>\n'
 
 
 def _figure(picture: Picture, feature_names: Sequence[str] | None) -> str:
-    words, image = escape(picture.words), io.BytesIO()
+    text, image = escape(picture.caption), io.BytesIO()
     try:
         with np.errstate(all="ignore"):
             picture.figure(feature_names).savefig(image, format="png", dpi=130)
     except (ValueError, ArithmeticError) as error:  # An absurd answer still gets its verdict.
-        return _part(f"A picture could not be drawn: {error}")
+        return _section(f"A picture could not be drawn: {error}")
     source = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
-    return f'<figure><img alt="{words}" src="{source}"><figcaption>{words}</figcaption></figure>\n'
+    return f'<figure><img alt="{text}" src="{source}"><figcaption>{text}</figcaption></figure>\n'
 
 
-def _pieces(
+def _html(
     contents: Contents, command: str, notes: Sequence[str], feature_names: Sequence[str] | None
 ) -> Iterator[str]:
     verdict = contents.verdict.replace("_", " ").upper()
     yield f"{_HEAD}<title>{escape(f'{verdict}: {command}')}</title>\n</head>\n<body>\n"
-    yield f'<header class="{_TONES.get(contents.verdict, "open")}"><h1>{escape(verdict)}</h1>\n'
-    yield _part(contents.headline.removeprefix(verdict).lstrip(".: ")) + "</header>\n"
+    yield f'<header class="{_STYLES.get(contents.verdict, "open")}"><h1>{escape(verdict)}</h1>\n'
+    yield _section(contents.headline.removeprefix(verdict).lstrip(".: ")) + "</header>\n"
     yield f"<p><code>{escape(command)}</code></p>\n"
-    yield from map(_part, notes)
+    yield from map(_section, notes)
     for heading, parts in contents.parts.items():
         yield f"<h2>{escape(heading)}</h2>\n"
-        yield from map(_part, parts)
-    yield "<h2>Pictures</h2>\n" * bool(contents.pictures)
+        yield from map(_section, parts)
+    if contents.pictures:
+        yield "<h2>Pictures</h2>\n"
     yield from (_figure(picture, feature_names) for picture in contents.pictures)
     versions = [__version__, platform.python_version(), *map(version, _LIBRARIES)]
-    yield "<h2>Versions</h2>\n" + _part(Table([versions], ["svmqp", "Python", *_LIBRARIES]))
+    yield "<h2>Versions</h2>\n" + _section(Table([versions], ["svmqp", "Python", *_LIBRARIES]))
     yield "</body>\n</html>\n"
 
 
 def write_page(
     path: Source,
     contents: Contents,
-    *,
     command: str,
-    notes: Sequence[str] = (),
-    feature_names: Sequence[str] | None = None,
+    notes: Sequence[str],
+    feature_names: Sequence[str] | None,
 ) -> None:
-    page = "".join(_pieces(contents, command, notes, feature_names))
+    page = "".join(_html(contents, command, notes, feature_names))
     # A file's name may hold bytes that are not UTF-8.
     write_atomically(path, [page.encode(errors="backslashreplace").decode()])

@@ -1,4 +1,4 @@
-"""Which pictures go with a result, and what each shows in words."""
+"""Which pictures go with a result, and their captions."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -30,11 +30,12 @@ class Picture(NamedTuple):
     """`draw` takes `ax=`. Its first `features` axes are the data's own features."""
 
     draw: Callable[..., Any]
-    words: str
+    caption: str
     features: int = 0
 
     def figure(self, feature_names: Sequence[str] | None) -> Figure:
-        ax = (figure := Figure(figsize=SIZE, layout="compressed")).add_subplot()
+        figure = Figure(figsize=SIZE, layout="compressed")
+        ax = figure.add_subplot()
         self.draw(ax=ax)
         if feature_names and len(feature_names) == self.features:
             for axis, name in zip((ax.xaxis, ax.yaxis), feature_names, strict=False):
@@ -42,22 +43,22 @@ class Picture(NamedTuple):
         return figure
 
 
-def of_certificate(certificate: Certificate, whose: str = "") -> list[Picture]:
+def of_certificate(certificate: Certificate, prefix: str = "") -> list[Picture]:
     """The data with the answer, where they can be drawn, and then the KKT picture."""
     problem, pictures = certificate.solution.problem, []
     positions = certificate.position[problem.counted]
     counts = {kind: np.count_nonzero(positions == kind) for kind in positions_of(problem)}
     rows = ", ".join(f"{n:,} {kind.replace('_', ' ')}" for kind, n in counts.items() if n)
 
-    def add(plot: Callable[..., Axes], words: str, features: int = 0) -> None:
-        pictures.append(Picture(partial(plot, certificate), whose + words, features))
+    def add(plot: Callable[..., Axes], caption: str, features: int = 0) -> None:
+        pictures.append(Picture(partial(plot, certificate), prefix + caption, features))
 
     if has_plane(problem):
         add(boundary, f"The two classes and the answer in the plane. Rows: {rows}.", 2)
     elif has_regions(problem):
         add(regions, f"Where each class is predicted. Rows: {rows}.", 2)
     elif isinstance(problem, Regression):
-        features = int(has_coordinates(problem, 1))
+        features = 1 if has_coordinates(problem, 1) else 0
         add(tube, f"The targets and the tube around the model. Rows: {rows}.", features)
     add(kkt, "Each row's multiplier against its margin. At an optimum all lie on the line.")
     return pictures
@@ -66,8 +67,8 @@ def of_certificate(certificate: Certificate, whose: str = "") -> list[Picture]:
 def of_inseparable(problem: Problem | None) -> list[Picture]:
     if problem is None or not (has_plane(problem) and problem.is_linear):
         return []
-    words = "The convex hulls of the two classes. No line separates hulls that share a point."
-    return [Picture(partial(hulls, problem), words, 2)]
+    caption = "The convex hulls of the two classes. No line separates hulls that share a point."
+    return [Picture(partial(hulls, problem), caption, 2)]
 
 
 def _gaps(rows: Sequence[Row], *, ax: Axes) -> Axes:
@@ -85,8 +86,8 @@ def _gaps(rows: Sequence[Row], *, ax: Axes) -> Axes:
 def of_comparison(comparison: Comparison) -> list[Picture]:
     pictures = []
     if rows := [row for row in comparison.rows if row.gap is not None]:
-        words = "The relative duality gap of each row that has an answer."
-        pictures.append(Picture(partial(_gaps, rows), words))
+        caption = "The relative duality gap of each row that has an answer."
+        pictures.append(Picture(partial(_gaps, rows), caption))
     if (best := comparison.reference) and best.certificate is not None:
         pictures += of_certificate(best.certificate, f"From the {best.label}. ")
     return pictures

@@ -7,7 +7,7 @@ import numpy as np
 
 from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError
-from svmqp.files.libsvm import Rows, Tokens
+from svmqp.files.libsvm import SparseRows, Tokens
 
 
 def assumed_tolerance(tolerance: float) -> str:
@@ -74,7 +74,7 @@ def check_count(found: int, promised: int, what: str) -> None:
 
 def support_vectors(lines: Iterator[Tokens], count: int, each: int) -> tuple[Array, Matrix, int]:
     """From lines of `each` coefficients and then entries: those by row, the vectors, their base."""
-    rows, coefficients = Rows(), []
+    rows, coefficients = SparseRows(), []
     for line, tokens in lines:
         coefficients.append(floats(line, tokens[:each], each))
         rows.add(tokens[each:], line)

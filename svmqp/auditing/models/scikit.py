@@ -26,6 +26,7 @@ from svmqp.auditing.models.pairs import unpacked
 from svmqp.auditing.models.pipelines import transformed, unwrapped
 from svmqp.errors import InputError
 from svmqp.estimators import svm as estimators
+from svmqp.kernels.base import Precomputed
 from svmqp.kernels.names import kernel_named
 
 _KERNEL_MODELS = (svm.SVC, svm.NuSVC, svm.SVR, estimators.SVC, estimators.SVR)
@@ -45,14 +46,14 @@ def _kernel_model(estimator: Any, X: Any) -> tuple[Model, Any]:
     coefficients, b = dense(estimator.dual_coef_), estimator.intercept_
     is_regression, is_nu = not hasattr(estimator, "classes_"), isinstance(estimator, svm.NuSVC)
     kernel, is_ours = estimator.kernel, isinstance(estimator, estimators.SVC | estimators.SVR)
-    if is_ours:
-        kernel, X = estimator._kernel, estimator._training_input(X)
-    elif callable(kernel):
-        kernel, X = kernel_named("precomputed"), estimator.kernel(X, X)
-    else:
+    if gram := estimators.gram_function(kernel):
+        kernel, X = Precomputed(), gram(X, X)
+    elif is_ours:
+        kernel = estimator.certificate_.solution.problem.kernel
+    else:  # scikit-learn has no public record of the number that gamma="scale" came to.
         settings = {"gamma": estimator._gamma, "degree": estimator.degree, "coef0": estimator.coef0}
         kernel = kernel_named(kernel, **settings)
-    has_vectors = kernel != kernel_named("precomputed")
+    has_vectors = kernel != Precomputed()
     classes = () if is_regression else tuple(estimator.classes_.tolist())
     ignores_classes = is_nu and estimator.class_weight is not None
     weights = () if is_regression or is_nu else estimator.class_weight_
