@@ -1,4 +1,4 @@
-"""From whatever a plot is given to an answer in floats, and what may truthfully be said of it."""
+"""Turn a problem, a solution or a certificate into the checked answer that a plot draws."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,23 +11,28 @@ from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.problem import Problem
+from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
 from svmqp.solvers.routes import problem_of
 from svmqp.studies.solve import solve
-from svmqp.studies.verify import verify
+from svmqp.studies.verify import solve_for_witness, verify
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import least_by_row, position_codes, positions_of
 from svmqp.verification.certificate import Certificate
 
 _CUSTOM_TOL = 1e-6  # What `verify` asks of an answer by default.
+_OPTIMUM_TOL, _OPTIMUM_SECONDS = 1e-9, 20.0
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """`support` is None where the answer does not say which rows are its support vectors."""
+    """A solution in floats, with its verdict in words and each row's categories.
+
+    `support` is None where the answer does not say which rows are its support vectors.
+    """
 
     solution: Solution
-    title: str
+    verdict: str
     position: Array
     support: Array | None
     w_is_zero: bool
@@ -36,6 +41,10 @@ class Answer:
     @property
     def problem(self) -> Problem:
         return self.solution.problem
+
+    @property
+    def title(self) -> str:
+        return f"{self.verdict}, w = 0" if self.w_is_zero else self.verdict
 
     @property
     def values(self) -> Array:
@@ -66,7 +75,7 @@ def _certified(certificate: Certificate) -> Answer:
     has_support = certificate.solution.has_dual or certificate.verdict is Verdict.OPTIMAL
     return Answer(
         _in_floats(certificate.solution),
-        _verdict_words(certificate) + ", w = 0" * certificate.w_is_zero,
+        _verdict_words(certificate),
         certificate.position,
         certificate.support if has_support else None,
         certificate.w_is_zero,
@@ -86,20 +95,17 @@ def _custom(what: Any, check: Callable[[Problem], None]) -> Answer:
             f"This plot needs a problem, a Solution or a Certificate, not {type(what).__name__}."
         )
     certificate = verify(what) if isinstance(what, CustomSolution) else what
-    solution, title = (
-        certificate.solution.classifier,
-        f"custom model: {_verdict_words(certificate)}",
-    )
+    solution = certificate.solution.classifier
     problem = solution.problem
     check(problem)
     cutoff = _CUSTOM_TOL * solution._unit
-    excess = least_by_row(problem, solution._excess()[0])
-    codes = position_codes(problem, excess, solution.rho, cutoff)
-    # |w·(φ(x) − centre)| ≤ ‖w‖·radius, so below this no value of f differs noticeably.
-    reach = solution._normal.norm_squared().middle * problem.centred_gram.diagonal.max()
-    is_zero = bool(reach <= cutoff**2)
+    residuals = least_by_row(problem, solution._excess()[0])
+    codes = position_codes(problem, residuals, solution.rho, cutoff)
     position = np.array(positions_of(problem), dtype=object)[codes]
-    return Answer(solution, title + ", w = 0" * is_zero, position, None, is_zero, True)
+    # |w·(φ(x) − centre)| ≤ ‖w‖·radius. If that is below the cut-off, f is as good as constant.
+    squared_range = solution._normal.norm_squared().middle * problem.centred_gram.diagonal.max()
+    verdict = f"custom model: {_verdict_words(certificate)}"
+    return Answer(solution, verdict, position, None, squared_range <= cutoff**2, is_custom=True)
 
 
 def answer_to(what: Any, check: Callable[[Problem], None] = lambda problem: None) -> Answer:
@@ -114,3 +120,9 @@ def answer_to(what: Any, check: Callable[[Problem], None] = lambda problem: None
         check(what.solution.problem)
         return _certified(what)
     return _custom(what, check)
+
+
+def optimum_of(problem: Problem) -> Solution | None:
+    """A certified optimum, or None if none is found in the time that a picture is worth."""
+    found = solve_for_witness(problem, "auto", _OPTIMUM_TOL, _OPTIMUM_SECONDS)
+    return found.solution if found and found.status is Status.OPTIMAL else None

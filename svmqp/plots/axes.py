@@ -14,6 +14,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#5
 MARKERS = "so^DvP<X>*h"
 DASHES = ("solid", "dashed", "dashdot", "dotted")
 BLUE, RED, GREEN = COLOURS[:3]
+BAND = "0.93"  # The grey of a margin or a tube.
 # Labels may come from users' files, so they are never parsed as mathematics.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 SIZE = (8, 5)
@@ -37,18 +38,27 @@ def shortened(name: object) -> str:
     return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
 
 
-def add_legend(ax: Axes, handles: Sequence[Any]) -> Axes:
-    """The labels are set afterwards: matplotlib drops those that start with an underscore."""
-    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
-    columns = math.ceil(len(handles) / _LEGEND_ROWS)
-    legend = ax.legend(handles, ["label"] * len(handles), ncols=columns, handlelength=2.5, **place)
-    for text, handle in zip(legend.get_texts(), handles, strict=True):
-        text.set(text=handle.get_label(), **AS_TEXT)
+def label(ax: Axes, xlabel: str, ylabel: str, title: str = "", handles: Sequence[Any] = ()) -> Axes:
+    """Add the words, and a legend beside the axes.
+
+    A handle is an artist with a label, or a tuple of artists to show on top of the first.
+    """
+    ax.set_xlabel(xlabel, **AS_TEXT)
+    ax.set_ylabel(ylabel, **AS_TEXT)
+    if title:
+        ax.set_title(title, **AS_TEXT)
+    if handles:
+        legend = ax.legend(
+            handles,
+            ["label"] * len(handles),
+            ncols=math.ceil(len(handles) / _LEGEND_ROWS),
+            handlelength=2.5,
+            loc="upper left",
+            bbox_to_anchor=(1.01, 1),
+            frameon=False,
+        )
+        # The real labels come last, since matplotlib drops any that starts with an underscore.
+        for text, handle in zip(legend.get_texts(), handles, strict=True):
+            artist = handle[0] if isinstance(handle, tuple) else handle
+            text.set(text=artist.get_label(), **AS_TEXT)
     return ax
-
-
-def label(ax: Axes, across: str, up: str, title: str = "", handles: Sequence[Any] = ()) -> Axes:
-    ax.set_title(title, **AS_TEXT)
-    ax.set_xlabel(across, **AS_TEXT)
-    ax.set_ylabel(up, **AS_TEXT)
-    return add_legend(ax, handles) if handles else ax

@@ -9,23 +9,22 @@ from svmqp._numerics.inputs import dense
 from svmqp.errors import InputError
 from svmqp.plots.answers import answer_to
 from svmqp.plots.axes import axes_or_new, label
-from svmqp.plots.plane import (
-    as_rows,
-    draw_levels,
-    feature_names,
-    grid_over,
-    has_coordinates,
-    set_window,
+from svmqp.plots.plane import draw_levels, feature_names, grid_over, has_coordinates, set_window
+from svmqp.plots.points import (
+    draw_points,
+    draw_slack,
+    draw_support,
+    has_two_classes,
+    shown_rows,
+    titled,
 )
-from svmqp.plots.points import draw_points, draw_slack, draw_support, shown_rows, titled
-from svmqp.problems.classification import Binary
 from svmqp.problems.problem import Problem
 
 _GRID = 150
 
 
 def has_plane(problem: Problem) -> bool:
-    return isinstance(problem, Binary) and has_coordinates(problem, 2)
+    return has_two_classes(problem) and has_coordinates(problem, 2)
 
 
 def _check(problem: Problem) -> None:
@@ -51,13 +50,11 @@ def boundary(what: Any, *, ax: Axes | None = None) -> Axes:
         title += ": no hyperplane"
     else:
         grid = grid_over(window, problem, X, 2 if problem.is_linear else _GRID)
-        values = solution.decision_function(as_rows(grid)).reshape(grid[0].shape)
-        handles += draw_levels(ax, grid, values, float(solution.rho))
+        handles += draw_levels(ax, grid, solution.decision_function, float(solution.rho))
         if is_to_scale and (w := solution.w) is not None and w @ w > 0:
             # A row reaches its margin at x + y(ρ − m)w/‖w‖².
             steps = (problem.y * (solution.rho - solution.margins))[rows]
             handles += draw_slack(ax, answer, rows, (X, X + np.outer(steps, w / (w @ w))))
         elif problem.is_linear:
             title += "; the axes differ in scale"
-    across, up = feature_names(problem)
-    return label(ax, across, up, titled(title, problem, rows), handles)
+    return label(ax, *feature_names(problem), titled(title, problem, rows), handles)

@@ -11,29 +11,17 @@ from scipy.spatial import ConvexHull, QhullError
 from svmqp._numerics.inputs import dense, to_floats
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError, NotSeparableError
+from svmqp.plots.answers import optimum_of
 from svmqp.plots.axes import axes_or_new, label
 from svmqp.plots.boundaries import has_plane
-from svmqp.plots.plane import as_rows, draw_levels, feature_names, grid_over, set_window
-from svmqp.plots.points import (
-    CLASS_STYLES,
-    Together,
-    class_name,
-    crowding,
-    marks,
-    sampled,
-    tint,
-    titled,
-)
-from svmqp.problems.classification import Binary, Classification
-from svmqp.problems.record import Status
+from svmqp.plots.plane import draw_levels, feature_names, set_window
+from svmqp.plots.points import groups_of, marker_scale, marks, sampled, tint, titled
+from svmqp.problems.classification import Classification
 from svmqp.solvers.routes import problem_of
-from svmqp.studies.verify import solve_for_witness
-
-_TOL, _SECONDS = 1e-9, 20.0
 
 
 def _corners(points: Array) -> Array:
-    """The places of the hull's corners in order, or of its two ends if it has no area."""
+    """The indices of the hull's corners in order, or of its two ends if it has no area."""
     spans = np.ptp(points, axis=0)
     try:
         return ConvexHull((points - points[0]) / np.where(spans > 0, spans, 1)).vertices
@@ -42,29 +30,24 @@ def _corners(points: Array) -> Array:
         return np.array([along.argmin(), along.argmax()])
 
 
-def _hard_margin(problem: Binary) -> Classification:
-    """The same points, with any digits that floats would lose."""
-    X = problem.data.as_given
-    return Classification(X, problem.y, C=math.inf, sample_weight=1.0 * (problem.weights > 0))
-
-
 def _means(X: Array, y: Array, weights: Array) -> Array:
+    """The weighted mean of each class."""
     return np.array([np.average(X[y == side], 0, weights[y == side]) for side in (-1, 1)])
 
 
 def _draw_overlap(ax: Axes, X: Array, y: Array, weights: Array, shapes: list[Polygon]) -> list[Any]:
+    """Hatch what the hulls share, and join a common point to the rows whose mean it is."""
     overlap = Polygon(shapes[0].get_xy(), fill=False, hatch="///", edgecolor="0.6", linewidth=0)
     ax.add_patch(overlap).set(clip_path=shapes[1], label="overlap")
     common, parts = _means(X, y, weights)[0], X[weights > 0]
     for part in parts:
         ax.plot(*np.column_stack([common, part]), color="black", linewidth=0.7, linestyle="dotted")
-    look = {"color": "black", "markersize": 13}
-    has_area = all(len(shape.get_xy()) > 3 for shape in shapes)
-    return [
-        *[overlap] * has_area,
-        marks(ax, common[np.newaxis], "common point", "*", zorder=4, **look),
-        marks(ax, parts, "rows it is a mean of", "o", fillstyle="none", **look),
+    handles = [
+        marks(ax, common[np.newaxis], "common point", "*", color="black", ms=13, zorder=4),
+        marks(ax, parts, "rows it is a mean of", "o", color="black", ms=13, fillstyle="none"),
     ]
+    has_area = all(len(shape.get_xy()) > 3 for shape in shapes)
+    return [overlap, *handles] if has_area else handles
 
 
 def hulls(problem: Any, *, ax: Axes | None = None) -> Axes:
@@ -77,39 +60,33 @@ def hulls(problem: Any, *, ax: Axes | None = None) -> Axes:
         raise InputError("The hulls can be drawn only for two classes and two features.")
     ax, X, y, counted = axes_or_new(ax), dense(problem.X), problem.y, problem.counted
     window, is_to_scale = set_window(ax, X[counted], wants_angles=True)
-    handles: list[Any] = []
-    shapes, members = [], [counted[y[counted] == side] for side in (-1, 1)]
-    corners = [own[_corners(X[own])] for own in members]
+    corners = []
+    for group in groups_of(problem, counted):
+        members = counted[group.is_member]
+        corners.append(members[_corners(X[members])])
     rows = sampled(problem, keep=np.isin(np.arange(len(y)), np.concatenate(corners)))
-    for side, name, outline, (marker, colour) in zip(
-        (-1, 1), problem.classes, corners, CLASS_STYLES, strict=True
-    ):
-        shapes.append(Polygon(X[outline], facecolor=(colour, 0.13), edgecolor=colour, label="hull"))
-        look = {
-            "color": colour,
-            "markerfacecolor": tint(colour, 0.45),
-            "markersize": 5 * crowding(rows),
-        }
-        points = marks(ax, X[rows[y[rows] == side]], class_name(name), marker, **look)
-        handles.append(Together(points, ax.add_patch(shapes[-1])))
-    title, hard = "whether the hulls meet is undecided", _hard_margin(problem)
+    handles: list[Any] = []
+    shapes, size = [], 5 * marker_scale(rows)
+    for group, outline in zip(groups_of(problem, rows), corners, strict=True):
+        points = marks(ax, X[rows[group.is_member]], group.name, group.marker, color=group.colour)
+        points.set(markerfacecolor=tint(group.colour, 0.45), markersize=size)
+        shapes.append(Polygon(X[outline], fc=(group.colour, 0.13), ec=group.colour, label="hull"))
+        handles.append((points, ax.add_patch(shapes[-1])))
+    # The points as they were given, with any digits that floats would lose.
+    hard = Classification(problem.data.as_given, y, C=math.inf, sample_weight=problem.weights > 0)
+    title = "whether the hulls meet is undecided"
     try:
-        found = solve_for_witness(hard, "auto", _TOL, _SECONDS)
+        optimum = optimum_of(hard)
     except NotSeparableError as error:
-        title = "the hulls meet, as checked exactly: no line separates them"
+        optimum, title = None, "the hulls meet, as checked exactly: no line separates them"
         handles += _draw_overlap(ax, X, y, error.weights, shapes)
-    else:
-        if found and found.status is Status.OPTIMAL:
-            # With α scaled to sum to 1 in each class, the two means are the nearest points.
-            nearest = _means(X, y, to_floats(found.solution.alpha))
-            distance = 2 / math.sqrt(found.solution._normal.norm_squared().middle)
-            title = f"the hulls are {distance:.4g} apart"
-            title += "; the axes differ in scale" * (not is_to_scale)
-            handles += ax.plot(
-                *nearest.T, "kD:", mfc="none", ms=11, zorder=4, label="nearest points"
-            )
-            grid = grid_over(window, hard, X, 2)
-            values = to_floats(found.solution.decision_function(as_rows(grid))).reshape(2, 2)
-            handles += draw_levels(ax, grid, values, 1.0)
-    across, up = feature_names(problem)
-    return label(ax, across, up, titled(title, problem, rows), handles)
+    if optimum:
+        distance = 2 / math.sqrt(optimum._normal.norm_squared().middle)
+        title = f"the hulls are {distance:.4g} apart"
+        if not is_to_scale:
+            title += "; the axes differ in scale"
+        # With α scaled to sum to 1 in each class, the two means are the nearest points.
+        nearest = _means(X, y, to_floats(optimum.alpha))
+        handles += ax.plot(*nearest.T, "kD:", mfc="none", ms=11, zorder=4, label="nearest points")
+        handles += draw_levels(ax, np.meshgrid(*window), optimum.decision_function, 1.0)
+    return label(ax, *feature_names(problem), titled(title, problem, rows), handles)

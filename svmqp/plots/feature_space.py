@@ -16,9 +16,9 @@ _NOISE = 1e-12  # A variance below this share of the kernel's size is rounding.
 
 
 class View(NamedTuple):
-    """f = places·normal + offset. `curve` is the image of the whole line, for one feature."""
+    """f = points·normal + offset. `curve` is the image of the whole line, for one feature."""
 
-    places: Array
+    points: Array
     normal: Array
     offset: float
     names: tuple[str, ...]
@@ -43,10 +43,10 @@ def _parabola(answer: Answer, kernel: Polynomial, rows: Array) -> View:
 
 def _cone(answer: Answer, kernel: Polynomial, rows: Array) -> View:
     # (γx·z)² = γ²ψ(x)·ψ(z), with ψ(x) = (x₁², √2·x₁x₂, x₂²).
-    places = Polynomial(2, coef0=0).feature_map(answer.problem.X)
-    normal = float(kernel.gamma) ** 2 * (answer.solution.coefficients @ places)
-    about = "the whole feature map" + ", divided by γ" * (kernel.gamma != 1)
-    return View(places[rows], normal, answer.solution.b, ("x₁²", "√2 x₁x₂", "x₂²"), about)
+    points = Polynomial(2, coef0=0).feature_map(answer.problem.X)
+    normal = float(kernel.gamma) ** 2 * (answer.solution.coefficients @ points)
+    about = "the whole feature map" if kernel.gamma == 1 else "the whole feature map, divided by γ"
+    return View(points[rows], normal, answer.solution.b, ("x₁²", "√2 x₁x₂", "x₂²"), about)
 
 
 def _projection(answer: Answer, rows: Array, count: int) -> View:

@@ -1,4 +1,4 @@
-"""A solver's way to the optimum, with the verifier's bounds at each stop."""
+"""Run a solver in stages, and record the verifier's bounds each time that it stops."""
 
 import math
 from collections.abc import Iterator
@@ -56,7 +56,7 @@ def _iterates(solver: Solver) -> Iterator[tuple[int, Solution]]:
 
 
 def stops_of(what: Problem | Formulation, solver: str) -> tuple[str, list[Stop]]:
-    """A name for the run, and its stops. The solver works alone, without the finish."""
+    """A name for the run, and its stops. The solver runs alone, without refinement."""
     problem, name = problem_of(what), checked_solver(solver)
     name = _float_routes(what)[0] if name == "auto" else name
     if name == "exact" or name.startswith("cvxpy"):

@@ -7,15 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from mpl_toolkits.mplot3d import art3d
 
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.plots.answers import answer_to
 from svmqp.plots.axes import axes_or_new, label
 from svmqp.plots.feature_space import View, view_of
-from svmqp.plots.plane import as_rows, draw_levels, padded
-from svmqp.plots.points import draw_points, draw_support, shown_rows, titled
-from svmqp.problems.classification import Binary
+from svmqp.plots.plane import draw_levels, padded
+from svmqp.plots.points import draw_points, draw_support, has_two_classes, shown_rows, titled
 from svmqp.problems.problem import Problem
 
 _MOST_ROWS = 1000  # The projection takes the eigenvectors of their Gram matrix.
@@ -23,7 +23,7 @@ _TILT = 7  # Degrees by which the eye is out of the boundary's plane, so that it
 
 
 def _check(problem: Problem) -> None:
-    if not isinstance(problem, Binary):
+    if not has_two_classes(problem):
         raise InputError(
             f"Feature space can be drawn only for two classes, not a {type(problem).__name__}."
         )
@@ -49,23 +49,22 @@ def _look_along(ax: Any, normal: Array) -> None:
     up, around = np.radians(elevation), np.radians(azimuth)
     eyes = np.stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], -1)
     tilts = np.degrees(np.arcsin(np.abs(eyes @ normal).clip(max=1)))
-    # Square on to a side of the box, one axis would vanish.
+    # The second term keeps off views that face a side of the box, where one axis would vanish.
     costs = 30 * np.abs(tilts - _TILT) + 2 * np.abs(azimuth % 90 - 45) + np.abs(elevation - 20)
     best = (costs + np.abs(azimuth + 60) / 10).argmin()
     ax.view_init(elevation.flat[best], azimuth.flat[best])
 
 
 def _draw_planes(ax: Any, view: View, box: Array, rho: float) -> list[Any]:
-    from mpl_toolkits.mplot3d import art3d
-
+    """The boundary as a shaded polygon, and the outlines of the margins."""
     handles: list[Any] = []
     if len(corners := _section(box, view.normal, -view.offset)):
-        look: dict[str, Any] = {"facecolor": ("0.5", 0.3), "edgecolor": "black"}
-        ax.add_collection3d(art3d.Poly3DCollection([corners], label="boundary", **look))
-        handles.append(Patch(label="boundary", **look))
+        style: dict[str, Any] = {"facecolor": ("0.5", 0.3), "edgecolor": "black"}
+        ax.add_collection3d(art3d.Poly3DCollection([corners], label="boundary", **style))
+        handles.append(Patch(label="boundary", **style))
     lines = []
-    for level in [-rho, rho] * (rho > 0):
-        if len(corners := _section(box, view.normal, level - view.offset)):
+    for level in (-rho, rho):
+        if rho > 0 and len(corners := _section(box, view.normal, level - view.offset)):
             outline = np.vstack([corners, corners[:1]]).T
             lines += ax.plot(*outline, color="0.3", linestyle="--", linewidth=0.7, label="margins")
     on_screen = view.normal * (box[:, 1] - box[:, 0])
@@ -86,24 +85,24 @@ def lifted(what: Any, *, ax: Axes | None = None) -> Axes:
     """
     answer = answer_to(what, _check)
     problem, rows, rho = answer.problem, shown_rows(answer, _MOST_ROWS), float(answer.solution.rho)
-    is_solid = problem.n_features != 1 if ax is None else getattr(ax, "name", "") == "3d"
-    view = view_of(answer, rows, 3 if is_solid else 2)
-    axes: Any = axes_or_new(ax, "3d" if is_solid else None)
-    box = padded(view.places)
-    handles = draw_points(axes, answer, rows, view.places)
-    handles += draw_support(axes, answer, rows, view.places)
+    is_3d = problem.n_features != 1 if ax is None else getattr(ax, "name", "") == "3d"
+    view = view_of(answer, rows, 3 if is_3d else 2)
+    axes: Any = axes_or_new(ax, "3d" if is_3d else None)
+    box = padded(view.points)
+    handles = draw_points(axes, answer, rows, view.points)
+    handles += draw_support(axes, answer, rows, view.points)
     if view.curve is not None:
         handles += axes.plot(*view.curve.T, color="0.6", linewidth=0.8, label="every x")
-    if not answer.w_is_zero and is_solid:
+    if not answer.w_is_zero and is_3d:
         handles += _draw_planes(axes, view, box, rho)
     elif not answer.w_is_zero:
-        across, up = np.meshgrid(*box)
-        values = as_rows((across, up)) @ view.normal + view.offset
-        handles += draw_levels(axes, (across, up), values.reshape(2, 2), rho)
+        handles += draw_levels(
+            axes, np.meshgrid(*box), lambda x: x @ view.normal + view.offset, rho
+        )
     axes.set(xlim=box[0], ylim=box[1])
     title = titled(f"{view.about}\n{answer.title}", problem, rows)
     label(axes, view.names[0], view.names[1], title, handles)
-    if is_solid:
+    if is_3d:
         axes.set(zlim=box[2], zlabel=view.names[2], proj_type="ortho", box_aspect=(1, 1, 1))
         for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
             axis.set_major_locator(MaxNLocator(4))

@@ -9,24 +9,21 @@ from matplotlib.axes import Axes
 from svmqp._numerics.inputs import scalar, to_float
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
-from svmqp.plots.axes import COLOURS, DASHES, axes_or_new, label
+from svmqp.plots.axes import BAND, COLOURS, DASHES, axes_or_new, label
 from svmqp.problems.losses import LOSSES, Loss, chosen
 from svmqp.problems.regression import REGRESSION_LOSSES
 
 _MARGINS, _HIGHEST = (-2, 3), 4
+_COLOURS = (*COLOURS[:3], COLOURS[4])  # Without black.
 
 
-def _values(loss: Loss, excess: Array) -> Array:
-    """What the objective charges one row, at C = 1."""
-    slacks = loss.slack(excess)[:, np.newaxis]
-    return np.array([loss.total(xi, xi, np.ones(1)).middle for xi in slacks], dtype=float)
-
-
-def _curves(ax: Axes, wanted: dict[str, Loss], across: Array, excess: Array) -> list[Any]:
+def _draw_curves(ax: Axes, wanted: dict[str, Loss], x: Array, residuals: Array) -> list[Any]:
+    """What each loss charges one row at C = 1. A residual is the margin less what is required."""
     handles = []
-    for place, (name, loss) in enumerate(wanted.items()):
-        look: dict[str, Any] = {"color": (*COLOURS[:3], COLOURS[4])[place], "ls": DASHES[place]}
-        handles += ax.plot(across, _values(loss, excess), label=name, linewidth=2, **look)
+    for (name, loss), colour, dashes in zip(wanted.items(), _COLOURS, DASHES, strict=False):
+        slacks = loss.slack(residuals)[:, np.newaxis]
+        values = [loss.total(xi, xi, np.ones(1)).middle for xi in slacks]
+        handles += ax.plot(x, values, label=name, linewidth=2, color=colour, linestyle=dashes)
     return handles
 
 
@@ -49,13 +46,13 @@ def losses(
     ax = axes_or_new(ax)
     if wanted.keys() <= LOSSES.keys():
         margins = np.linspace(*_MARGINS, 201)
-        handles = _curves(ax, wanted, margins, margins - 1)
+        handles = _draw_curves(ax, wanted, margins, margins - 1)
         step = [_MARGINS[0], 0, 0, _MARGINS[1]], [1, 1, 0, 0]
         handles += ax.plot(*step, color="0.8", linewidth=5, zorder=1, label="0-1")
         ax.set(xlim=_MARGINS, ylim=(-0.1, _HIGHEST))
         return label(ax, "margin y f(x)", "loss", "", handles)
     beyond = np.linspace(0, max(2, width), 101)
     residuals = np.append(-width - beyond[::-1], width + beyond)
-    handles = _curves(ax, wanted, residuals, width - np.abs(residuals))
-    handles.append(ax.axvspan(-width, width, color="0.93", label=f"tube, ε = {width:g}"))
+    handles = _draw_curves(ax, wanted, residuals, width - np.abs(residuals))
+    handles.append(ax.axvspan(-width, width, color=BAND, label=f"tube, ε = {width:g}"))
     return label(ax, "residual y − f(x)", "loss", "", handles)

@@ -13,8 +13,8 @@ from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.plots.answers import answer_to
 from svmqp.plots.axes import AS_TEXT, COLOURS, MARKERS, axes_or_new, label, shortened
-from svmqp.plots.plane import as_rows, feature_names, grid_over, has_coordinates, set_window
-from svmqp.plots.points import class_name, crowding, key, marks, sampled, tint, titled
+from svmqp.plots.plane import Grid, feature_names, grid_over, has_coordinates, on_grid, set_window
+from svmqp.plots.points import class_name, legend_entry, marker_scale, marks, sampled, tint, titled
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Problem
 from svmqp.studies.reductions import Reduction
@@ -25,8 +25,8 @@ _LEAST_ROOM = 0.03  # Of the window, around a region's name.
 
 
 def has_regions(problem: Problem) -> bool:
-    is_few = isinstance(problem, Multiclass) and len(problem.classes) <= _MOST_CLASSES
-    return is_few and has_coordinates(problem, 2)
+    has_classes = isinstance(problem, Multiclass) and len(problem.classes) <= _MOST_CLASSES
+    return has_classes and has_coordinates(problem, 2)
 
 
 def _check(problem: Problem) -> None:
@@ -48,7 +48,7 @@ def _model(what: Any) -> tuple[Any, str, Array | None]:
     return answer.solution, name + answer.title, is_support
 
 
-def _draw_regions(ax: Axes, grid: tuple[Array, Array], scores: Array, is_vote: bool) -> list[Any]:
+def _draw_regions(ax: Axes, grid: Grid, scores: Array, is_vote: bool) -> list[Any]:
     winners, ranked = scores.argmax(axis=2), np.sort(scores, axis=2)
     for k in np.unique(winners):
         # A class's lead over the best other crosses 0 on its border. Votes jump there instead.
@@ -58,12 +58,11 @@ def _draw_regions(ax: Axes, grid: tuple[Array, Array], scores: Array, is_vote: b
         colour = tint(COLOURS[k % len(COLOURS)], 0.13)
         ax.contourf(*grid, lead, [0, np.inf], colors=[colour], zorder=0)
         if (winners != k).any():
-            ax.contour(*grid, lead, [0], colors="black", linewidths=1, zorder=3.2).set_label(
-                "border"
-            )
-    if not (is_vote and (is_tied := ranked[..., -1] == ranked[..., -2]).any()):
+            ax.contour(*grid, lead, [0], colors="k", linewidths=1).set(label="border", zorder=3.2)
+    is_tied = ranked[..., -1] == ranked[..., -2]
+    if not (is_vote and is_tied.any()):
         return []
-    ax.contourf(*grid, 1.0 * is_tied, [0.5, 1.5], colors="none", hatches=["////"], zorder=1)
+    ax.contourf(*grid, is_tied, [0.5, 1.5], colors="none", hatches=["////"], zorder=1)
     return [Patch(facecolor="none", hatch="////", label="tied: first class wins")]
 
 
@@ -71,8 +70,8 @@ def _name_regions(ax: Axes, model: Any, window: Array, X: Array) -> None:
     """Write each class's name where it is furthest from any border and any point."""
     side = 60
     middles = (np.arange(side) + 0.5) / side
-    across, up = np.meshgrid(*(low + middles * (high - low) for low, high in window))
-    winners = model.decision_function(as_rows((across, up))).argmax(axis=1).reshape(side, side)
+    x1, x2 = np.meshgrid(*(low + middles * (high - low) for low, high in window))
+    winners = on_grid(model.decision_function, (x1, x2)).argmax(axis=2)
     is_taken = np.histogram2d(X[:, 1], X[:, 0], side, window[::-1])[0] > 0
     for k in np.unique(winners):
         is_free = np.pad((winners == k) & ~is_taken, 1)
@@ -80,8 +79,8 @@ def _name_regions(ax: Axes, model: Any, window: Array, X: Array) -> None:
         room = ndimage.distance_transform_edt(is_free, sampling=(1, 0.5))[1:-1, 1:-1]
         if room.max() >= _LEAST_ROOM * side:
             at, name = room.argmax(), shortened(model.problem.classes[k])
-            look: dict[str, Any] = {"ha": "center", "va": "center", "style": "italic", **AS_TEXT}
-            ax.text(across.flat[at], up.flat[at], name, clip_on=True, in_layout=False, **look)
+            text = ax.text(x1.flat[at], x2.flat[at], name, ha="center", va="center", **AS_TEXT)
+            text.set(fontstyle="italic", clip_on=True, in_layout=False)
 
 
 def regions(what: Any, *, ax: Axes | None = None) -> Axes:
@@ -96,20 +95,18 @@ def regions(what: Any, *, ax: Axes | None = None) -> Axes:
     X, y = dense(problem.X)[rows], problem.y[rows]
     window, _ = set_window(ax, X, wants_angles=False)
     is_filled = np.zeros(len(rows), dtype=bool) if is_support is None else is_support[rows]
-    handles, size = list[Any](), 6 * crowding(rows)
+    handles, size = list[Any](), 6 * marker_scale(rows)
     for k, name in enumerate(map(class_name, problem.classes)):
         marker, colour = MARKERS[k % len(MARKERS)], COLOURS[k % len(COLOURS)]
         for chosen, fill in ((~is_filled, "white"), (is_filled, tint(colour, 0.6))):
             marks(ax, X[chosen & (y == k)], name, marker, color=colour, mfc=fill, ms=size)
-        handles.append(key(name, marker, colour, markerfacecolor="white"))
+        handles.append(legend_entry(name, marker, colour, markerfacecolor="white"))
     if is_filled.any():
-        handles.append(key("filled: support vector", "o", "0.3", markerfacecolor="0.6"))
+        handles.append(legend_entry("filled: support vector", "o", "0.3", markerfacecolor="0.6"))
     if (is_wrong := model.decision_function(X).argmax(axis=1) != y).any():
         handles.append(marks(ax, X[is_wrong], "misclassified", "x", color="black", ms=0.8 * size))
     grid = grid_over(window, problem, X, _GRID)
-    scores = model.decision_function(as_rows(grid)).reshape(*grid[0].shape, -1)
     is_vote = isinstance(model, Reduction) and model.parts[0].negative is not None
-    handles += _draw_regions(ax, grid, scores, is_vote)
+    handles += _draw_regions(ax, grid, on_grid(model.decision_function, grid), is_vote)
     _name_regions(ax, model, window, X)
-    across, up = feature_names(problem)
-    return label(ax, across, up, titled(title, problem, rows), handles)
+    return label(ax, *feature_names(problem), titled(title, problem, rows), handles)

@@ -1,18 +1,21 @@
 """The plane of two features: its window, a grid over it, and the level lines of f."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from svmqp._numerics.inputs import to_floats
 from svmqp._numerics.types import Array
 from svmqp.kernels.base import Precomputed
-from svmqp.plots.axes import shortened
+from svmqp.plots.axes import BAND, shortened
 from svmqp.problems.problem import Problem
 
-BAND = "0.93"
+Grid = Sequence[Array]  # The two coordinates, as from `np.meshgrid`.
+
 _PADDING = 0.1
 _MOST_UNEVEN = 8  # Past this ratio of ranges, equal scales would squash the data into a line.
 _LEAST_SHAPE = 0.6  # Under equal scales, the shorter side over the longer.
@@ -25,9 +28,10 @@ def has_coordinates(problem: Problem, count: int) -> bool:
     return problem.n_features == count and problem.kernel != Precomputed()
 
 
-def feature_names(problem: Problem) -> tuple[str, ...]:
-    names = problem.feature_names or (f"feature {k + 1}" for k in range(problem.n_features))
-    return tuple(map(shortened, names))
+def feature_names(problem: Problem) -> tuple[str, str]:
+    """The labels of the first feature and of the last."""
+    names = problem.feature_names or ("feature 1", "feature 2")
+    return shortened(names[0]), shortened(names[-1])
 
 
 def padded(points: Array) -> Array:
@@ -49,11 +53,11 @@ def set_window(ax: Axes, points: Array, *, wants_angles: bool) -> tuple[Array, b
     return window, is_to_scale
 
 
-def grid_over(window: Array, problem: Problem, points: Array, side: int) -> tuple[Array, Array]:
-    """Coarser where the kernel is dear.
+def grid_over(window: Array, problem: Problem, points: Array, side: int) -> Grid:
+    """A grid of up to `side` lines each way, or fewer where the kernel is slow to evaluate.
 
-    Its lines run through the points, if those are few, so that a narrow kernel's island around a
-    point cannot fall between them.
+    With few points it also has lines through each, so that the island that a narrow kernel draws
+    around a point cannot fall between two lines.
     """
     if not problem.is_linear:
         budget = _MOST_KERNEL_VALUES if problem.kernel.is_tiled else _MOST_UNTILED_VALUES
@@ -61,17 +65,19 @@ def grid_over(window: Array, problem: Problem, points: Array, side: int) -> tupl
     lines = [np.linspace(low, high, side) for low, high in window]
     if not problem.is_linear and problem.kernel.is_tiled and len(points) <= _MOST_EXTRA_LINES:
         lines = [np.union1d(line, column) for line, column in zip(lines, points.T, strict=True)]
-    across, up = np.meshgrid(*lines)
-    return across, up
+    return np.meshgrid(*lines)
 
 
-def as_rows(grid: tuple[Array, Array]) -> Array:
-    return np.column_stack([part.ravel() for part in grid])
+def on_grid(function: Callable[[Array], Array], grid: Grid) -> Array:
+    """A function of points, at each point of the grid. Several outputs go on a last axis."""
+    values = to_floats(function(np.column_stack([part.ravel() for part in grid])))
+    return values.reshape(*grid[0].shape, *values.shape[1:])
 
 
-def draw_levels(ax: Axes, grid: tuple[Array, Array], values: Array, rho: float) -> list[Any]:
+def draw_levels(ax: Axes, grid: Grid, f: Callable[[Array], Array], rho: float) -> list[Any]:
     """The boundary f = 0, and the margins f = ±ρ with the band between them."""
-    handles, margins = [], [-rho, rho] * (rho > 0)
+    values, handles = on_grid(f, grid), []
+    margins = [-rho, rho] if rho > 0 else []
     if margins:
         ax.contourf(*grid, values, levels=margins, colors=BAND, zorder=0)
     for name, levels, style, width in (
@@ -79,7 +85,7 @@ def draw_levels(ax: Axes, grid: tuple[Array, Array], values: Array, rho: float) 
         ("margins", margins, "dashed", 1.0),
     ):
         if shown := [level for level in levels if values.min() < level < values.max()]:
-            look: dict[str, Any] = {"colors": "black", "linestyles": style, "linewidths": width}
-            ax.contour(*grid, values, shown, zorder=3.2, **look).set_label(name)
+            lines = ax.contour(*grid, values, shown, colors="k", linestyles=style, linewidths=width)
+            lines.set(label=name, zorder=3.2)
             handles.append(Line2D([], [], color="black", ls=style, lw=width, label=name))
     return handles

@@ -1,7 +1,7 @@
 """The data as marks. Shape shows the class, fill the position, and a ring the support."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,11 +16,11 @@ from svmqp.problems.classification import Binary
 from svmqp.problems.problem import Problem
 from svmqp.verification.categories import Position, Support, TubePosition, positions_of
 
-MOST_POINTS, _ROOMY = 2000, 300
+_MOST_POINTS = 2000
+_MOST_FULL_SIZE_POINTS = 300
 _MOST_RINGS, _MOST_SLACKS = 120, 120  # More would hide the points that they belong to.
-CLASS_STYLES = (("s", BLUE), ("o", RED))
 # For each position: how much colour fills the mark, its size, and what is drawn over it.
-_LOOKS: dict[Any, tuple[float, float, str]] = {
+_POSITION_STYLES: dict[Any, tuple[float, float, str]] = {
     Position.OUTSIDE_MARGIN: (0, 4.5, ""),
     Position.ON_MARGIN: (1, 6.5, ""),
     Position.INSIDE_MARGIN: (0.45, 5.5, ""),
@@ -32,32 +32,61 @@ _LOOKS: dict[Any, tuple[float, float, str]] = {
 }
 
 
+class Group(NamedTuple):
+    """Points that share a marker: a class, or all the points of a problem with no two classes."""
+
+    is_member: Array
+    name: str
+    marker: str
+    colour: str
+
+
+def has_two_classes(problem: Problem) -> bool:
+    """Whether one function f decides between two classes, with y = ±1."""
+    return isinstance(problem, Binary)
+
+
+def has_tube(problem: Problem) -> bool:
+    return TubePosition.ON_TUBE in positions_of(problem)
+
+
+def groups_of(problem: Any, rows: Array) -> list[Group]:
+    if not has_two_classes(problem):
+        return [Group(np.ones(len(rows), dtype=bool), "", "o", BLUE)]
+    negative, positive = map(class_name, problem.classes)
+    y = problem.y[rows]
+    return [Group(y < 0, negative, "s", BLUE), Group(y > 0, positive, "o", RED)]
+
+
 def tint(colour: str, strength: float) -> tuple[float, ...]:
     return tuple(1 - strength * (1 - np.array(to_rgb(colour))))
 
 
-def sampled(problem: Problem, most: int = MOST_POINTS, keep: Array | None = None) -> Array:
-    """The rows to draw: those that count, or a sample with some of each class and of `keep`."""
+def sampled(problem: Problem, most: int = _MOST_POINTS, keep: Array | None = None) -> Array:
+    """The rows to draw: all with weight, or a sample with some of each class and of `keep`."""
     rows = problem.counted
     if len(rows) <= most:
         return rows
     # At random, since an even stride can fall in step with the order of the rows.
     rows = np.random.default_rng(0).permutation(rows)
-    wanted = [rows[:0] if keep is None else rows[keep[rows]][: most // 10]]
+    is_preferred = np.zeros(problem.n_samples, dtype=bool)
+    if keep is not None:
+        is_preferred[rows[keep[rows]][: most // 10]] = True
     if hasattr(problem, "classes"):
-        wanted += [rows[problem.y[rows] == y][:10] for y in np.unique(problem.y)]
-    first = np.isin(rows, np.concatenate(wanted))
-    return np.sort(np.append(rows[first], rows[~first])[:most])
+        for y in np.unique(problem.y):
+            is_preferred[rows[problem.y[rows] == y][:10]] = True
+    preferred_first = np.argsort(~is_preferred[rows], kind="stable")
+    return np.sort(rows[preferred_first[:most]])
 
 
-def shown_rows(answer: Answer, most: int = MOST_POINTS) -> Array:
-    """The few rows on the margin hold it in place, so a sample keeps them."""
-    on_edge = positions_of(answer.problem)[1]
-    return sampled(answer.problem, most, answer.position == on_edge)
+def shown_rows(answer: Answer, most: int = _MOST_POINTS) -> Array:
+    """The rows to draw. A sample keeps those on the margin, since they hold it in place."""
+    on_margin = positions_of(answer.problem)[1]
+    return sampled(answer.problem, most, keep=answer.position == on_margin)
 
 
 def titled(title: str, problem: Problem, rows: Array) -> str:
-    """The title, which owns up to any rows that are left out."""
+    """The title, with a note if any rows are left out."""
     if len(rows) == problem.n_samples:
         return title
     # Rows of weight 0 are not counted: in an audit they are the model's vectors, and not data.
@@ -66,67 +95,49 @@ def titled(title: str, problem: Problem, rows: Array) -> str:
     return f"{title}\n{len(rows):,} of {count:,} rows shown: a sample"
 
 
-def crowding(rows: Array) -> float:
+def marker_scale(rows: Array) -> float:
     """The factor by which marks shrink when there are many."""
-    return min(1.0, (_ROOMY / len(rows)) ** 0.3)
+    return min(1.0, (_MOST_FULL_SIZE_POINTS / len(rows)) ** 0.3)
 
 
 def class_name(label: Any) -> str:
     return f"class {shortened(label)}"
 
 
-def key(name: str, marker: str, colour: Any, **look: Any) -> Line2D:
-    """An entry for the legend alone."""
-    return Line2D([], [], linestyle="none", marker=marker, color=colour, label=name, **look)
+def legend_entry(name: str, marker: str, colour: Any, **style: Any) -> Line2D:
+    return Line2D([], [], linestyle="none", marker=marker, color=colour, label=name, **style)
 
 
-def marks(ax: Axes, places: Array, name: str, marker: str, **look: Any) -> Line2D:
-    look = {"markeredgewidth": 0.8, "zorder": 3} | look
-    return ax.plot(*places.T, linestyle="none", marker=marker, label=name, **look)[0]
+def marks(ax: Axes, points: Array, name: str, marker: str, **style: Any) -> Line2D:
+    style = {"markeredgewidth": 0.8, "zorder": 3} | style
+    return ax.plot(*points.T, linestyle="none", marker=marker, label=name, **style)[0]
 
 
-def _classes(problem: Problem, rows: Array) -> list[tuple[Array, str, str, str]]:
-    if not isinstance(problem, Binary):
-        return [(np.ones(len(rows), dtype=bool), "", "o", BLUE)]
-    sides = zip((-1, 1), problem.classes, CLASS_STYLES, strict=True)
-    return [(problem.y[rows] == y, class_name(name), *style) for y, name, style in sides]
-
-
-def draw_points(ax: Axes, answer: Answer, rows: Array, places: Array) -> list[Any]:
-    """`places` has a line for each of `rows`. The legend counts all rows, drawn or not."""
-    problem, classes = answer.problem, _classes(answer.problem, rows)
-    handles: list[Any] = [key(name, marker, colour) for _, name, marker, colour in classes if name]
-    neutral, scale = "0.15" if handles else BLUE, crowding(rows)
+def draw_points(ax: Axes, answer: Answer, rows: Array, points: Array) -> list[Any]:
+    """Draw each of `rows` at its entry in `points`. The legend counts all rows, drawn or not."""
+    problem, groups, scale = answer.problem, groups_of(answer.problem, rows), marker_scale(rows)
+    handles: list[Any] = [legend_entry(g.name, g.marker, g.colour) for g in groups if g.name]
+    neutral = "0.15" if has_two_classes(problem) else BLUE
     for position in positions_of(problem):
         if not (count := np.count_nonzero(answer.position[problem.counted] == position)):
             continue
-        (strength, size, overlay), here = _LOOKS[position], answer.position[rows] == position
-        words, order = position.replace("_", " "), 3.5 if strength == 1 else 3
-        for members, name, marker, colour in classes:
+        strength, size, overlay = _POSITION_STYLES[position]
+        is_here, words = answer.position[rows] == position, position.replace("_", " ")
+        for is_member, name, marker, colour in groups:
+            own_name = f"{name}, {words}" if name else words
+            drawn = marks(ax, points[is_here & is_member], own_name, marker, color=colour)
             fill = tint(colour, strength) if strength else "none"
-            look = {"color": colour, "markerfacecolor": fill, "ms": scale * size, "zorder": order}
-            marks(ax, places[here & members], f"{name}, {words}" if name else words, marker, **look)
+            drawn.set(mfc=fill, ms=scale * size, zorder=3.5 if strength == 1 else 3)
         fill = tint(neutral, strength)
-        entry = key(f"{words} ({count:,})", "o", neutral, markerfacecolor=fill, markersize=size)
+        entry = [legend_entry(f"{words} ({count:,})", "o", neutral, mfc=fill, ms=size)]
         if overlay:
-            entry = Together(
-                entry, marks(ax, places[here], "_over", overlay, color="black", ms=5 * scale)
-            )
-        handles.append(entry)
+            entry.append(marks(ax, points[is_here], "_over", overlay, color="black", ms=5 * scale))
+        handles.append(tuple(entry))
     return handles
 
 
-class Together(tuple[Any, ...]):
-    """Artists that the legend draws over each other, under the first one's label."""
-
-    def __new__(cls, *artists: Any) -> Any:
-        return super().__new__(cls, artists)
-
-    def get_label(self) -> str:
-        return str(self[0].get_label())
-
-
-def draw_support(ax: Axes, answer: Answer, rows: Array, places: Array) -> list[Any]:
+def draw_support(ax: Axes, answer: Answer, rows: Array, points: Array) -> list[Any]:
+    """A ring around each support vector."""
     if answer.support is None:
         return []
     problem, handles = answer.problem, []
@@ -136,9 +147,9 @@ def draw_support(ax: Axes, answer: Answer, rows: Array, places: Array) -> list[A
         (Support.BOUND, "bound support vector", "0.55", 11, 0.6),
     ):
         if 0 < (count := np.count_nonzero(answer.support == kind)) <= _MOST_RINGS:
-            look = {"color": colour, "markersize": size, "markeredgewidth": width}
-            ringed = places[answer.support[rows] == kind]
-            handles.append(marks(ax, ringed, f"{name} ({count})", "o", fillstyle="none", **look))
+            rings = marks(ax, points[answer.support[rows] == kind], f"{name} ({count})", "o")
+            rings.set(fillstyle="none", color=colour, markersize=size, markeredgewidth=width)
+            handles.append(rings)
     return handles
 
 

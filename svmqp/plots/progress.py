@@ -11,9 +11,8 @@ from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.plots.answers import gap_words
-from svmqp.plots.axes import BLUE, RED, axes_or_new, label
+from svmqp.plots.axes import BAND, BLUE, RED, axes_or_new, label
 from svmqp.plots.iterates import stops_of
-from svmqp.plots.plane import BAND
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 from svmqp.verification.certificate import Certificate
@@ -23,7 +22,7 @@ _HEADROOM = 3  # Early values further off than this many times the last are left
 
 
 def _recorded(what: Any) -> Array:
-    """A line of (step, primal, dual) for each step."""
+    """A row of (step, primal, dual) for each step."""
     try:
         states = [what.start, *what.steps]
         values = [(to_float(state.primal), to_float(state.dual)) for state in states]
@@ -37,22 +36,22 @@ def _recorded(what: Any) -> Array:
 
 def _gaps(primal: Array, dual: Array) -> Array:
     sizes = np.maximum(np.abs(primal), np.abs(dual))
-    return np.divide(primal - dual, sizes, out=0 * sizes, where=sizes > 0)
+    return (primal - dual) / np.where(sizes == 0, 1, sizes)
 
 
 def _draw_values(ax: Axes, steps: Array, values: Array, names: tuple[str, str]) -> list[Any]:
     handles: list[Any] = []
-    looks = ("v", RED, "solid"), ("^", BLUE, "dashed")
-    for column, name, (marker, colour, dashes) in zip(values.T, names, looks, strict=True):
+    size = 5 if len(steps) <= _MOST_MARKERS else 2
+    for column, name, style, colour in zip(
+        values.T, names, ("v-", "^--"), (RED, BLUE), strict=True
+    ):
         if missing := np.isnan(column).sum():
             name += f"\n(infinite at {missing} of {len(steps)})"
-        look: dict[str, Any] = {"marker": marker, "color": colour, "linestyle": dashes}
-        size = 5 if len(steps) <= _MOST_MARKERS else 2
-        handles += ax.plot(steps, column, label=name, markersize=size, **look)
+        handles += ax.plot(steps, column, style, color=colour, label=name, markersize=size)
     handles.append(ax.fill_between(steps, *values.T, color=BAND, label="gap", zorder=0))
-    reach = _HEADROOM * np.abs(np.nan_to_num(values[-1])).max()
-    if reach and np.nanmax(np.abs(values)) > 2 * reach:
-        low, high = np.clip([np.nanmin(values), np.nanmax(values)], -reach, reach)
+    limit = _HEADROOM * np.abs(np.nan_to_num(values[-1])).max()
+    if limit and np.nanmax(np.abs(values)) > 2 * limit:
+        low, high = np.clip([np.nanmin(values), np.nanmax(values)], -limit, limit)
         ax.set_ylim(low - (high - low) / 30, high + (high - low) / 30)
     return handles
 
@@ -65,19 +64,19 @@ def convergence(
     Args:
         what: a problem or a formulation, which is solved for up to 30 seconds, with the verifier's
             bounds at each stop. Or the result of `svmqp.teaching.smo_steps`.
-        solver: as for `solve`, but not "exact" or cvxpy. It works without the finish.
+        solver: as for `solve`, but not "exact" or cvxpy. It runs without refinement.
         gap: show the relative gap on a logarithmic axis, in place of the two values.
     """
     if isinstance(what, Problem | Formulation):
         title, stops = stops_of(what, solver)
-        table, across = np.array(stops), "iterations"
+        table, xlabel = np.array(stops), "iterations"
         names = "primal: upper bound", "dual: lower bound"
     elif isinstance(what, Solution | Certificate):
         raise InputError("A solution keeps no iterates. Pass its problem to see it solved again.")
     elif solver != "auto":
         raise InputError("solver applies only to a problem, not to steps that are already taken.")
     else:
-        title, table, across = "", _recorded(what), "step"
+        title, table, xlabel = "", _recorded(what), "step"
         names = "primal value", "dual value"
     steps, values = table[:, 0], np.where(np.isfinite(table[:, 1:]), table[:, 1:], np.nan)
     gaps, ax = _gaps(*values.T), axes_or_new(ax)
@@ -88,7 +87,7 @@ def convergence(
         if steps[-1] > _MOST_LINEAR_STEPS:  # Most of the gap closes in the first few.
             ax.set_xscale("symlog", linthresh=1, linscale=0.3)
             ax.set_xlim(0, 1.2 * steps[-1])
-        return label(ax, across, "objective", title, _draw_values(ax, steps, values, names))
+        return label(ax, xlabel, "objective", title, _draw_values(ax, steps, values, names))
     ax.plot(steps, np.where(gaps > 0, gaps, np.nan), "k.-", label="gap")
     ax.set_yscale("log" if (gaps > 0).any() else "linear")
-    return label(ax, across, "relative gap", title)
+    return label(ax, xlabel, "relative gap", title)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from svmqp.errors import InputError
-from svmqp.plots.axes import COLOURS, DASHES, MARKERS, add_legend, axes_or_new
+from svmqp.plots.axes import COLOURS, DASHES, MARKERS, axes_or_new, label
+from svmqp.plots.points import legend_entry
 from svmqp.studies.sweeps.columns import INSTANCE, METHOD
 from svmqp.verification.assessment import Verdict
 
@@ -24,12 +24,12 @@ _MEASURES = {
 }
 
 
-def _checked(frame: Any, *needed: str) -> "pandas.DataFrame":
+def _checked(frame: Any, *more_columns: str) -> "pandas.DataFrame":
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame) or frame.empty:
         raise InputError("This plot needs the table that svmqp.sweep returns, with some rows.")
-    for name in ("data", "formulation", "solver", "verdict", "seconds", *needed):
+    for name in ("data", "formulation", "solver", "verdict", "seconds", *more_columns):
         if name not in frame:
             raise InputError(f"The table has no column {name!r}.")
     is_certified = frame["verdict"].isin([Verdict.OPTIMAL.value])
@@ -44,26 +44,20 @@ def _grouped(frame: "pandas.DataFrame", columns: Sequence[str]) -> Any:
 def _series(
     frame: "pandas.DataFrame", columns: Sequence[str]
 ) -> Iterator[tuple[str, dict[str, Any], "pandas.DataFrame"]]:
-    """The label, look and rows of each group. A label holds only what tells the groups apart."""
+    """The label, style and rows of each group. A label holds only what tells the groups apart."""
     varying = [name for name in columns if name in frame and frame[name].nunique(dropna=False) > 1]
     varying = varying or ["solver"]
-    for place, (values, rows) in enumerate(_grouped(frame, varying)):
+    for index, (values, rows) in enumerate(_grouped(frame, varying)):
         words = [
             str(value) if name in ("data", "formulation", "solver") else f"{name}={value}"
             for name, value in zip(varying, values, strict=True)
         ]
-        look = {
-            "color": COLOURS[place % len(COLOURS)],
-            "marker": MARKERS[place % len(MARKERS)],
-            "linestyle": DASHES[place % len(DASHES)],
+        style = {
+            "color": COLOURS[index % len(COLOURS)],
+            "marker": MARKERS[index % len(MARKERS)],
+            "linestyle": DASHES[index % len(DASHES)],
         }
-        yield ", ".join(words), look, rows
-
-
-def _axes(ax: Axes | None) -> Axes:
-    ax = axes_or_new(ax)
-    ax.grid(color="0.92")
-    return ax
+        yield ", ".join(words), style, rows
 
 
 def _label_times(ax: Axes) -> None:
@@ -91,19 +85,19 @@ def performance_profile(frame: "pandas.DataFrame", *, ax: Axes | None = None) ->
     seconds = frame["seconds"].where(frame["is_certified"]).clip(lower=1e-9)
     frame["ratio"] = seconds / seconds.groupby(frame["instance"]).transform("min")
     count, right = frame["instance"].nunique(), max(2.0, 1.3 * frame["ratio"].fillna(1).max())
-    ax, handles = _axes(ax), []
-    for place, (label, look, rows) in enumerate(_series(frame, list(METHOD))):
+    ax, handles = axes_or_new(ax), []
+    for index, (name, style, rows) in enumerate(_series(frame, list(METHOD))):
         ratios = np.sort(rows["ratio"].dropna().to_numpy())
-        across = np.unique([1.0, *ratios, right])
-        shares = np.searchsorted(ratios, across, side="right") / count
-        look |= {"markevery": (0.02 * (place % 5), 0.1), "clip_on": False}
-        label = f"{label} ({len(ratios)}/{count})"
-        handles += ax.plot(across, shares, drawstyle="steps-post", label=label, **look)
+        taus = np.unique([1.0, *ratios, right])
+        shares = np.searchsorted(ratios, taus, side="right") / count
+        style |= {"markevery": (0.02 * (index % 5), 0.1), "clip_on": False}
+        name += f" ({len(ratios)}/{count})"
+        handles += ax.step(taus, shares, where="post", label=name, **style)
     ax.set_xscale("log", base=2)
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     ax.set(xlim=(1, right), ylim=(-0.02, 1.02))
-    ax.set(xlabel="τ: time over the fastest method's", ylabel="share certified within τ")
-    return add_legend(ax, handles)
+    ax.grid(color="0.92")
+    return label(ax, "τ: time over the fastest method's", "share certified within τ", "", handles)
 
 
 def accuracy_against_time(
@@ -120,27 +114,23 @@ def accuracy_against_time(
     measure = measure or next(filled, None)
     if measure is None or frame[measure].dtype.kind not in "iuf":
         raise InputError("There is nothing to plot: measure must be a column that holds numbers.")
-    frame["value"] = (
-        frame[measure].astype(float).clip(lower=_LEAST_GAP if measure == "gap" else None)
-    )
+    least = _LEAST_GAP if measure == "gap" else None
+    frame["value"] = frame[measure].astype(float).clip(lower=least)
     frame["is_shown"] = np.isfinite(frame["value"]) & frame["seconds"].notna()
     settings = [name for name in [*INSTANCE, "data_digest"] if name not in ("seed", "fold")]
-    ax, handles, has_hollow = _axes(ax), [], False
-    for label, look, rows in _series(frame, ["data", *METHOD]):
+    ax, handles, has_hollow = axes_or_new(ax), [], False
+    for name, style, rows in _series(frame, ["data", *METHOD]):
         points = _grouped(rows, settings)[["seconds", "value", "is_certified", "is_shown"]].mean()
         points = points[points["is_shown"] == 1]
-        look |= {"linestyle": "none", "markersize": 7}
-        sure, unsure = points[points["is_certified"] == 1], points[points["is_certified"] < 1]
-        if len(points):
-            handles += ax.plot(sure["seconds"], sure["value"], label=label, **look)
-            ax.plot(unsure["seconds"], unsure["value"], markerfacecolor="none", **look)
-        else:
-            handles.append(Line2D([], [], label=f"{label} (no answer)", **look))
-        has_hollow |= len(unsure) > 0
+        style |= {"linestyle": "none", "markersize": 7}
+        solid, hollow = points[points["is_certified"] == 1], points[points["is_certified"] < 1]
+        name = name if len(points) else f"{name} (no answer)"
+        handles += ax.plot(solid["seconds"], solid["value"], label=name, **style)
+        ax.plot(hollow["seconds"], hollow["value"], markerfacecolor="none", **style)
+        has_hollow |= len(hollow) > 0
     if has_hollow:
-        hollow: dict[str, Any] = {"color": "0.4", "marker": "o", "markerfacecolor": "none"}
-        handles.append(Line2D([], [], linestyle="none", label="hollow: not certified", **hollow))
-    ax.set(xscale="log", yscale="log" if measure == "gap" else "linear", xlabel="seconds to solve")
+        handles.append(legend_entry("hollow: not certified", "o", "0.4", markerfacecolor="none"))
+    ax.set(xscale="log", yscale="log" if measure == "gap" else "linear")
+    ax.grid(color="0.92")
     _label_times(ax)
-    ax.set_ylabel(_MEASURES.get(measure, measure), parse_math=False)
-    return add_legend(ax, handles)
+    return label(ax, "seconds to solve", _MEASURES.get(measure, measure), "", handles)

@@ -10,7 +10,7 @@ import numpy as np
 from svmqp._display.tables import Printable, Table, number, plain
 from svmqp._numerics.inputs import to_floats
 from svmqp.errors import InputError
-from svmqp.problems.classification import Classification, NuClassification
+from svmqp.problems.classification import Classification
 from svmqp.problems.problem import Intercept, Problem
 from svmqp.problems.solution import Solution
 from svmqp.solvers.ball import Ball, enclosing_ball
@@ -21,7 +21,7 @@ from svmqp.verification.categories import Support
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LeaveOneOutBounds(Printable):
-    """Each is a share of the rows that count. One above 1 says nothing.
+    """Each bound is a share of the rows with weight. A bound above 1 says nothing.
 
     Attributes:
         support_share: the share of support vectors.
@@ -58,11 +58,13 @@ def leave_one_out_bounds(solution: Solution) -> LeaveOneOutBounds:
     hinge with equal weights.
     """
     certificate, problem = verify(solution), solution.problem
-    if isinstance(problem, NuClassification):
+    if hasattr(problem, "nu"):
         raise InputError(
-            "Leaving a row out changes what nu means. Solve problem.with_C(C), with the "
-            "certificate's nu.equivalent_C."
+            "Leaving a row out changes what nu means. For a NuClassification, solve "
+            "problem.with_C(C), with the certificate's nu.equivalent_C."
         )
+    if getattr(problem, "y", None) is None:
+        raise InputError(f"A {type(problem).__name__} has no y, so no row can be an error.")
     if certificate.verdict is not Verdict.OPTIMAL or not solution.has_dual:
         raise InputError(
             f"The bounds hold only at the optimum, and need its alpha. {certificate.reason}"
@@ -72,9 +74,8 @@ def leave_one_out_bounds(solution: Solution) -> LeaveOneOutBounds:
     if not _has_radius_bound(problem):
         return LeaveOneOutBounds(share)
     ball, is_bound = enclosing_ball(problem), certificate.support == Support.BOUND
-    diameter = 2 * ball.radius
-    reach = (
-        diameter if problem._loss.is_smooth else max(diameter, 1 / math.sqrt(problem.costs.max()))
-    )
-    errors = is_bound.sum() + diameter * reach * to_floats(solution.alpha)[~is_bound].sum()
+    # With D = 2R, an error at a free support vector has α·D·max(D, 1/√C) ≥ 1.
+    D, free_alpha = 2 * ball.radius, to_floats(solution.alpha)[~is_bound].sum()
+    factor = D if problem._loss.is_smooth else max(D, 1 / math.sqrt(problem.costs.max()))
+    errors = is_bound.sum() + D * factor * free_alpha
     return LeaveOneOutBounds(share, float(errors / count), ball)

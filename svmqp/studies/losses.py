@@ -21,6 +21,7 @@ from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import Support
 
 _REDUCTIONS = {"one-vs-one": one_vs_one, "one-vs-rest": one_vs_rest}
+_HEADINGS = ("loss", "verdict", "objective", "support", "training error", "test error", "seconds")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +49,8 @@ class LossComparison(Printable):
         return Verdict.worst(row.verdict for row in self.rows)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "problem": self.problem.to_dict(),
-            **plain({"rows": self.rows, "verdict": self.verdict}),
-        }
+        parts = {"problem": self.problem.to_dict(), "rows": self.rows, "verdict": self.verdict}
+        return dict(plain(parts))
 
     def sections(self) -> Sequence[str | Table]:
         cells = [
@@ -65,17 +64,8 @@ class LossComparison(Printable):
             ]
             for row in self.rows
         ]
-        headings = [
-            "loss",
-            "verdict",
-            "objective",
-            "support",
-            "training error",
-            "test error",
-            "seconds",
-        ]
         note = "Each row is a problem of its own, so the objectives are not to be compared."
-        return [repr(self.problem), Table(cells, headings), note]
+        return [repr(self.problem), Table(cells, _HEADINGS), note]
 
 
 def compare_losses(
@@ -98,24 +88,27 @@ def compare_losses(
             raise InputError(f"X_test has {count} rows but y_test has {len(y_test)} labels.")
         if not set(y_test.tolist()) & set(problem.classes.tolist()):
             raise InputError(f"y_test has none of the labels {problem.classes.tolist()}.")
-    labels = problem._given_y
-    names = [*MULTICLASS_LOSSES, *_REDUCTIONS] if isinstance(problem, Multiclass) else LOSSES
-    variants = {name: None if name in _REDUCTIONS else problem.with_loss(name) for name in names}
+    # All the problems come first, so that one that cannot be made is refused before any solve.
+    variants: dict[str, Any]
+    if isinstance(problem, Multiclass):
+        variants = {loss: problem.with_loss(loss) for loss in MULTICLASS_LOSSES}
+        variants |= dict.fromkeys(_REDUCTIONS, problem)
+    else:
+        variants = {loss: problem.with_loss(loss) for loss in LOSSES}
     rows = []
     for name, variant in variants.items():
         started = time.perf_counter()
         model: Solution | Reduction
-        if variant is None:
-            assert isinstance(problem, Multiclass)
-            model = _REDUCTIONS[name](problem, **settings)
+        if name in _REDUCTIONS:
+            model = _REDUCTIONS[name](variant, **settings)
             verdict, is_support = model.verdict, model.is_support
         else:
             model = solve(variant, **settings)
             certificate = verify(model, time_limit=settings.get("time_limit"))
             verdict, is_support = certificate.verdict, certificate.support != Support.NONE
         seconds = time.perf_counter() - started
-        training = float(np.mean(model.predict(problem.X) != labels))
+        training = float(np.mean(model.predict(problem.X) != problem._given_y))
         test = None if X_test is None else float(np.mean(model.predict(X_test) != y_test))
-        figures = to_float(model.objective), int(is_support.sum()), training, test, seconds
-        rows.append(LossRow(name, verdict, *figures, model))
+        objective, support = to_float(model.objective), int(is_support.sum())
+        rows.append(LossRow(name, verdict, objective, support, training, test, seconds, model))
     return LossComparison(problem, tuple(rows))

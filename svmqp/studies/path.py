@@ -48,7 +48,7 @@ def _checked_range(problem: Problem, C: Any) -> tuple[float, float]:
     if not 0 <= low < high:
         raise InputError(f"C = (low, high) needs 0 <= low < high, but it is ({low:g}, {high:g}).")
     for end in {low, high} - {0.0}:
-        problem.with_C(end)
+        problem.with_C(end)  # It refuses a C that is too large or too small.
     return low, high
 
 
@@ -81,5 +81,5 @@ def path(
         trace = Trace(problem, low, high, tol, clock)
     result = SolutionPath(trace, low, tol, time.perf_counter() - started)
     if result.status is not Status.OPTIMAL:
-        warnings.warn(result._ending(), ConvergenceWarning, stacklevel=2)
+        warnings.warn(result.ending, ConvergenceWarning, stacklevel=2)
     return result

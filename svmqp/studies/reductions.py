@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,10 @@ from svmqp.verification.certificate import Certificate
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """One binary problem on some `rows`. Classes go by their place; `negative` None is the rest."""
+    """One binary problem on some `rows`, between two classes that are given by their indices.
+
+    `negative` is None when it stands for all the other classes.
+    """
 
     positive: int
     negative: int | None
@@ -48,7 +51,7 @@ def class_scores(parts: Sequence[Any], values: Sequence[Array], class_count: int
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reduction(Printable):
-    """A classifier made of binary `parts`. Each is certified; the way they are joined is a rule."""
+    """A classifier made of binary `parts`. Each part is certified, but not their combination."""
 
     problem: Multiclass
     name: str
@@ -85,8 +88,8 @@ class Reduction(Printable):
         """The label of each row of X. Ties go to the first class."""
         return self.problem._decide(self.decision_function(X))
 
-    def _label(self, place: int | None) -> Any:
-        return None if place is None else self.problem.classes.tolist()[place]
+    def _label(self, index: int | None) -> Any:
+        return None if index is None else self.problem.classes.tolist()[index]
 
     def to_dict(self) -> dict[str, Any]:
         parts = [
@@ -127,12 +130,11 @@ def solve_and_certify(problem: Problem, **settings: Any) -> Certificate:
 def _reduce(problem: Multiclass, name: str, settings: dict[str, Any]) -> Reduction:
     if not isinstance(problem, Multiclass):
         raise InputError(f"{name} needs a Multiclass problem, not {type(problem).__name__}.")
-    places, parts = range(len(problem.classes)), []
-    pairs: Any = combinations(places, 2) if name == "one-vs-one" else ((None, k) for k in places)
+    indices, parts = range(len(problem.classes)), []
+    pairs: Any = combinations(indices, 2) if name == "one-vs-one" else product([None], indices)
     for negative, positive in pairs:
-        rows = np.flatnonzero(
-            np.isin(problem.y, places if negative is None else [negative, positive])
-        )
+        members = indices if negative is None else [negative, positive]
+        rows = np.flatnonzero(np.isin(problem.y, members))
         certificate = solve_and_certify(problem._binary(rows, positive), **settings)
         parts.append(Part(positive, negative, rows, certificate))
     return Reduction(problem, name, tuple(parts))

@@ -2,15 +2,16 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from svmqp._display.tables import Printable, Table, number, plain
-from svmqp._numerics.inputs import scalar, to_float
+from svmqp._numerics.inputs import positive, scalar, to_float
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.problems.frozen import locked
@@ -23,7 +24,7 @@ from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import Position
 
 # In the order of the tracer's OUTSIDE, ON and INSIDE.
-_PLACES = (Position.OUTSIDE_MARGIN, Position.ON_MARGIN, Position.INSIDE_MARGIN)
+_POSITIONS = (Position.OUTSIDE_MARGIN, Position.ON_MARGIN, Position.INSIDE_MARGIN)
 _SHOWN_AT_EACH_END, _ROWS_NAMED = 8, 6
 
 
@@ -65,7 +66,7 @@ class SolutionPath(Printable):
         self._trace, self._knots = trace, trace.knots
         self.problem = trace.knots.points.problem
         self.C, self.tol, self.status, self.seconds = (low, trace.end), tol, trace.status, seconds
-        self.breakpoints = locked(np.array([turn.C for turn in trace.turns]))
+        self.breakpoints = locked(np.array([found.C for found in trace.breakpoints]))
         self.checks, self.gap = len(trace.gaps), max(trace.gaps, default=math.nan)
         last = trace.knots.items[-1].C
         is_hard = trace.knots.is_constant_beyond and last <= trace.end
@@ -73,34 +74,30 @@ class SolutionPath(Printable):
 
     @cached_property
     def events(self) -> tuple[Event, ...]:
-        points, places = self._knots.points, self._trace.first_places.copy()
-        rows_of: list[list[int]] = [[] for _ in places]
-        for row, point in zip(self.problem.counted.tolist(), points.of_counted, strict=True):
-            rows_of[point].append(row)
-        events = []
-        for C, moved, after in self._trace.turns:
-            for point, place in zip(moved, after, strict=True):
-                change = _PLACES[places[point]], _PLACES[place]
-                events += [Event(C, row, *change) for row in rows_of[point]]
-            places[moved] = after
+        rows_of, events = defaultdict(list), []
+        for row, point in zip(self.problem.counted, self._knots.points.of_counted, strict=True):
+            rows_of[point].append(int(row))
+        for C, *changes in self._trace.breakpoints:
+            for point, old, new in zip(*changes, strict=True):
+                events += [
+                    Event(C, row, _POSITIONS[old], _POSITIONS[new]) for row in rows_of[point]
+                ]
         return tuple(sorted(events, key=lambda event: (event.C, event.row)))
 
     @cached_property
     def counts(self) -> dict[str, Array]:
-        table = np.zeros((len(self.breakpoints) + 1, len(_PLACES)), dtype=int)
-        places = self._trace.first_places[self._knots.points.of_counted]
-        table[0] = np.bincount(places, minlength=len(_PLACES))
-        for event in self.events:
-            segment = self.breakpoints.searchsorted(event.C) + 1
-            table[segment, _PLACES.index(event.before)] -= 1
-            table[segment, _PLACES.index(event.after)] += 1
-        columns = table.cumsum(axis=0).T
-        return {place.value: locked(columns[at]) for at, place in enumerate(_PLACES)}
+        count_rows = partial(np.bincount, minlength=len(_POSITIONS))
+        sizes = np.bincount(self._knots.points.of_counted)  # The rows that make up each point.
+        changes = [count_rows(self._trace.first_positions, sizes)]
+        for _, points, before, after in self._trace.breakpoints:
+            changes.append(count_rows(after, sizes[points]) - count_rows(before, sizes[points]))
+        columns = locked(np.cumsum(changes, axis=0, dtype=int).T)
+        return {position.value: columns[k] for k, position in enumerate(_POSITIONS)}
 
     def _checked(self, C: Any) -> float:
         value, (low, high) = to_float(scalar(C, "C")), self.C
         if not (low <= value <= high and value > 0):
-            why = "" if self.status is Status.OPTIMAL else f" {self._ending()}"
+            why = "" if self.status is Status.OPTIMAL else f" {self.ending}"
             raise InputError(
                 f"C must be positive and on the path, which runs from {low!r} to {high!r}, but "
                 f"it is {value!r}.{why}"
@@ -136,6 +133,15 @@ class SolutionPath(Printable):
         )
         return found.solution._with(status=Status.OPTIMAL, info=info)
 
+    def alpha(self, C: float) -> Array:
+        """α at a finite C. It is read off the line: far quicker than `at`, but not checked."""
+        return self._knots.alpha(positive(self._checked(C), "C"))
+
+    def margin_width(self, C: float) -> float:
+        """2/‖w‖ at a finite C, read off the line like `alpha`. It is infinite if w = 0."""
+        squared = self._knots.norm_squared(positive(self._checked(C), "C"))
+        return 2 / math.sqrt(squared) if squared else math.inf
+
     def error_rate(self, X: Any, y: Any, C: Any) -> Array:
         """The share of the rows (X, y) that are misclassified, for each of these values of C."""
         labels, classes = np.array(y, dtype=object).ravel(), self.problem.classes.tolist()
@@ -151,7 +157,9 @@ class SolutionPath(Printable):
     def _line_at(self, C: float) -> Solution:
         return self._knots.solution(C) if math.isfinite(C) else self.at(C)
 
-    def _ending(self) -> str:
+    @property
+    def ending(self) -> str:
+        """How the path ends, in words. It is empty if there is nothing to add to the range."""
         end = f"C = {self.C[1]:.6g}"
         if self.status is Status.TIME_LIMIT:
             return f"Time ran out at {end}. A second path can start from there."
@@ -173,36 +181,38 @@ class SolutionPath(Printable):
         problem = {name: value for name, value in self.problem.to_dict().items() if name != "C"}
         return {"problem": problem, **parts, "seconds": self.seconds}
 
-    def _row(self, at: int) -> list[str]:
-        C, rows_by_words = self.breakpoints[at], dict[str, list[str]]()
+    def _events_in_words(self, C: float) -> str:
+        rows_of = defaultdict(list)
         for event in self.events:
             if event.C == C:
-                rows_by_words.setdefault(event.words, []).append(str(event.row))
-        changes = [
-            f"{words}: {', '.join(rows[:_ROWS_NAMED])}"
-            + f" and {len(rows) - _ROWS_NAMED} more" * (len(rows) > _ROWS_NAMED)
-            for words, rows in rows_by_words.items()
-        ]
-        return [
-            number(C),
-            *(str(count[at + 1]) for count in self.counts.values()),
-            "; ".join(changes),
-        ]
+                rows_of[event.words].append(str(event.row))
+        phrases = []
+        for words, rows in rows_of.items():
+            more = f" and {len(rows) - _ROWS_NAMED} more" if len(rows) > _ROWS_NAMED else ""
+            phrases.append(f"{words}: {', '.join(rows[:_ROWS_NAMED])}{more}")
+        return "; ".join(phrases)
+
+    def _row(self, segment: int) -> list[str]:
+        C = self.breakpoints[segment - 1] if segment else self.C[0]
+        counts = (str(column[segment]) for column in self.counts.values())
+        return [number(C), *counts, self._events_in_words(C) if segment else "(start)"]
 
     def sections(self) -> Sequence[str | Table]:
         total, (low, high) = len(self.breakpoints), self.C
-        rows = [[number(low), *(str(count[0]) for count in self.counts.values()), "(start)"]]
-        if total <= 2 * _SHOWN_AT_EACH_END + 1:
-            rows += map(self._row, range(total))
+        segments, hidden = range(total + 1), total - 2 * _SHOWN_AT_EACH_END
+        if hidden <= 1:
+            rows = list(map(self._row, segments))
         else:
-            rows += map(self._row, range(_SHOWN_AT_EACH_END))
-            rows.append(["...", "", "", "", f"({total - 2 * _SHOWN_AT_EACH_END} more)"])
-            rows += map(self._row, range(total - _SHOWN_AT_EACH_END, total))
+            rows = [
+                *map(self._row, segments[: _SHOWN_AT_EACH_END + 1]),
+                ["...", "", "", "", f"({hidden} more)"],
+                *map(self._row, segments[-_SHOWN_AT_EACH_END:]),
+            ]
         summary = (
-            f"{total} breakpoint{'s' * (total != 1)} for C from {low:g} to {high:g}, on "
+            f"{total} breakpoint{'' if total == 1 else 's'} for C from {low:g} to {high:g}, on "
             f"{self.problem.n_samples} rows with {self.problem.kernel}."
         )
         if self.checks:
             summary += f" The largest gap in {self.checks} checks is {self.gap:.1e}."
         table = Table(rows, ["from C", "outside", "on", "inside", "rows (counting from 0)"])
-        return [summary, table, *filter(None, [self._ending()])]
+        return [summary, table, self.ending] if self.ending else [summary, table]

@@ -22,15 +22,16 @@ from svmqp.verification.cancellation import cancels_exactly, twins_cancel
 
 # A check is due after this many knots, or when C has grown by this factor.
 _CHECK_EVERY, _CHECK_FACTOR = 100, 10.0
-_FARTHEST = 1e40
+_LARGEST_CHECKED_C = 1e40
 
 
-class Turn(NamedTuple):
-    """At C, these points move to these places."""
+class Breakpoint(NamedTuple):
+    """At C, these points change their positions."""
 
     C: float
     points: Array
-    places: Array
+    before: Array
+    after: Array
 
 
 def assess_at(knots: Knots, C: float, tol: float) -> Assessment:
@@ -46,14 +47,15 @@ class Trace:
         self, problem: Classification, low: float, high: float, tol: float, clock: Clock
     ) -> None:
         self.knots = Knots(Points(problem))
-        self.turns: list[Turn] = []
-        self.first_places = np.zeros(len(self.knots.points.rows), dtype=np.int8)
+        self.breakpoints: list[Breakpoint] = []
+        self.first_positions = np.zeros(len(self.knots.points.rows), dtype=np.int8)
         self.gaps: list[float] = []
-        self.status, self.end, self.pivots = Status.OPTIMAL, low, 0
-        self._tol, self._clock, self._checked = tol, clock, -1
+        self.status, self.end = Status.OPTIMAL, low
+        self._tol, self._clock = tol, clock
+        self._checked = -1  # The last knot that passed a check.
         with own_threads():
             self._follow(low, high)
-        self.turns = [turn for turn in self.turns if self.end > turn.C]
+        self.breakpoints = [found for found in self.breakpoints if self.end > found.C]
 
     def _follow(self, low: float, high: float) -> None:
         knots, points, clock = self.knots, self.knots.points, self._clock
@@ -62,38 +64,43 @@ class Trace:
         request = Request(tol=min(self._tol, 1e-9), clock=clock)
         start = route(points.problem.with_C(max(low, floor)), "auto", request).solution
         tracer = Tracer(points, start, clock.tick)
-        scale, w = float(low >= floor), tracer.rates.w
-        knots.append(scale * tracer.C, scale * tracer.c, None if w is None else scale * w)
+        c, w = tracer.c, tracer.rates.w
+        if low >= floor:
+            knots.append(tracer.C, c, w)
+        else:
+            knots.append(0.0, np.zeros_like(c), None if w is None else np.zeros_like(w))
         last = None
         for segment in tracer.segments(max(high, 1.5 * floor)):
             self._record(last, segment)
-            self.pivots, last = tracer.pivots, segment
-            if not (segment.places == INSIDE).any():  # Nothing is left for C to act on.
+            last = segment
+            if not (segment.positions == INSIDE).any():  # No slack is left: the hard margin.
                 knots.is_constant_beyond = True
                 if len(knots.items) > 1 and knots.items[-2].C > 0:
                     del knots.items[-1]
                 break
             if self._is_check_due() and not self._check():
                 break
-            self._show(low, high, segment)
+            self._report_progress(low, high, segment)
         else:
-            if last is None or not (last.is_endless or high <= last.C):
+            if last is None or not (last.is_unbounded or high <= last.C):
                 self.status = Status.TIME_LIMIT
         if self.status is not Status.STALLED:
             self._check()
         self._conclude(low, high, last)
 
     def _record(self, last: Segment | None, segment: Segment) -> None:
-        """A pivot that moves no point to another place is no corner of w.
+        """Add the segment's end as a knot, and its start as a breakpoint if a position changed.
 
-        It only shifts α among its optima. The optimality conditions are linear while the places
-        stay the same, so the straight line that skips such a knot is optimal too.
+        A pivot that changes no position only shifts α among its optima, and its knot is dropped.
+        The optimality conditions are linear while the positions stay the same, so the straight
+        line that skips the knot is optimal too.
         """
         if last is None:
-            self.first_places = segment.places
-        elif len(moved := np.flatnonzero(segment.places != last.places)):
-            self.turns.append(Turn(last.C, moved, segment.places[moved]))
-        elif not segment.is_endless:  # That line is optimal only between its ends.
+            self.first_positions = segment.positions
+        elif len(moved := np.flatnonzero(segment.positions != last.positions)):
+            before, after = last.positions[moved], segment.positions[moved]
+            self.breakpoints.append(Breakpoint(last.C, moved, before, after))
+        elif not segment.is_unbounded:  # That line is optimal only between its ends.
             del self.knots.items[-1]
             self._checked = min(self._checked, len(self.knots.items) - 1)
         self.knots.append(segment.C, segment.c, segment.w)
@@ -104,6 +111,8 @@ class Trace:
         return is_far or len(items) - checked > _CHECK_EVERY
 
     def _passes(self, C: float) -> bool:
+        if C == 0:  # α = 0 needs no check.
+            return True
         found = assess_at(self.knots, C, self._tol)
         if found.verdict is Verdict.OPTIMAL:
             self.gaps.append(found.gap)
@@ -113,13 +122,12 @@ class Trace:
         """Check the newest knot. If it fails, cut the path back to one that passes."""
         items = self.knots.items
         good, bad = self._checked, len(items) - 1
-        if good == bad or not items[bad].C or self._passes(items[bad].C):
+        if good == bad or self._passes(items[bad].C):
             self._checked = bad
             return True
         while bad - good > 1:
             middle = (good + bad) // 2
-            passes = not items[middle].C or self._passes(items[middle].C)
-            good, bad = (middle, bad) if passes else (good, middle)
+            good, bad = (middle, bad) if self._passes(items[middle].C) else (good, middle)
         # The segment that failed may hold for most of its length.
         if good >= 0:
             reach = items[bad].C / _CHECK_FACTOR
@@ -130,16 +138,16 @@ class Trace:
         self.status, self.knots.is_constant_beyond = Status.STALLED, False
         return False
 
-    def _goes_on_for_ever(self, last: Segment) -> bool:
+    def _holds_for_all_C(self, last: Segment) -> bool:
         """Whether the last line's rates leave w exactly as it is, and so hold for every C.
 
         A rate that float64 cannot tell from 0 would otherwise hide all the later breakpoints.
         """
         points, (start, end) = self.knots.points, self.knots.items[-2:]
-        problem, places = points.problem.with_C(1), points.by_row(last.places)
-        rows = np.flatnonzero(places != OUTSIDE)
+        problem, positions = points.problem.with_C(1), points.by_row(last.positions)
+        rows = np.flatnonzero(positions != OUTSIDE)
         highest = problem.terms(exact=True).costs[rows]
-        lowest = np.where(places[rows] == INSIDE, highest, 0 * highest)
+        lowest = np.where(positions[rows] == INSIDE, highest, 0 * highest)
         rates = (self.knots.alpha(end.C) - self.knots.alpha(start.C))[rows] / (end.C - start.C)
         used = (rates > 0) | (lowest > 0)
         return twins_cancel(problem, rows, lowest, highest) or cancels_exactly(
@@ -147,6 +155,7 @@ class Trace:
         )
 
     def _conclude(self, low: float, high: float, last: Segment | None) -> None:
+        """Set `end` and `status`, after checking what holds beyond the last knot."""
         knots = self.knots
         if self.status is not Status.STALLED:
             self.end = max(low, knots.items[-1].C)
@@ -154,22 +163,26 @@ class Trace:
             if knots.is_constant_beyond:
                 is_whole = knots.is_constant_beyond = self._passes(math.inf)
             else:
-                is_whole = not last.is_endless or self._goes_on_for_ever(last)
-            self.end, self.status = (high, self.status) if is_whole else (self.end, Status.STALLED)
-            while (
-                last.is_endless and self.end < _FARTHEST and self._passes(self.end * _CHECK_FACTOR)
-            ):
+                is_whole = not last.is_unbounded or self._holds_for_all_C(last)
+            if is_whole:
+                self.end = high
+            else:
+                self.status = Status.STALLED
+            # A last line that is not proven for all C is kept as far as it passes the check.
+            while last.is_unbounded and self.end < _LARGEST_CHECKED_C:
+                if not self._passes(self.end * _CHECK_FACTOR):
+                    break
                 self.end *= _CHECK_FACTOR
         if self.end >= high:
             self.end, self.status = high, Status.OPTIMAL
         elif self._clock.tick():
             self.status = Status.TIME_LIMIT
 
-    def _show(self, low: float, high: float, segment: Segment) -> None:
+    def _report_progress(self, low: float, high: float, segment: Segment) -> None:
         """Progress is the share of the range covered, or of the points no longer inside."""
-        if len(self.turns) % 16 == 0:
+        if len(self.breakpoints) % 16 == 0:
             start = low or self.knots.items[1].C
             covered = math.log(segment.C / start) / math.log(high / start) if high > start else 1
-            left = np.sum(segment.places == INSIDE) / np.sum(self.first_places == INSIDE)
-            text = f"C = {segment.C:.3g}, {len(self.turns)} breakpoints"
+            left = np.sum(segment.positions == INSIDE) / np.sum(self.first_positions == INSIDE)
+            text = f"C = {segment.C:.3g}, {len(self.breakpoints)} breakpoints"
             self._clock.report(max(covered, 1 - left), text)

@@ -1,4 +1,4 @@
-"""A path's corners, stored compactly, and the straight lines between them."""
+"""A path's knots, where α changes direction, and the straight lines between them."""
 
 import bisect
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from svmqp.solvers.path.points import Points
 
 
 class Knot(NamedTuple):
-    """α over the weight, which is C for the points in `bound_bits`, and 0 unless listed."""
+    """α/weight is C for the points in `bound_bits`, `values` for those in `free`, and else 0."""
 
     C: float
     bound_bits: Array
@@ -41,7 +41,7 @@ class Knots:
         return values
 
     def _between(self, C: float) -> tuple[Knot, Knot, float]:
-        """Two knots, and how far C lies along the line from the first to the second."""
+        """Two knots, and the share of the way from the first to the second at which C lies."""
         items = self.items
         if len(items) == 1 or (self.is_constant_beyond and items[-1].C <= C):
             return items[-1], items[-1], 0.0
@@ -52,29 +52,29 @@ class Knots:
         return first, second, (C - first.C) / (second.C - first.C)
 
     def alpha(self, C: float) -> Array:
-        first, second, along = self._between(C)
+        first, second, share = self._between(C)
         start, end = self._unpacked(first), self._unpacked(second)
-        values = np.clip(start + along * (end - start), 0, C)
-        if along:
+        values = np.clip(start + share * (end - start), 0, C)
+        if share:
             values[(start == first.C) & (end == second.C)] = C
         return self.points.by_row(values) * self.points.problem.weights
 
     def _w(self, C: float) -> Array | None:
-        first, second, along = self._between(C)
+        first, second, share = self._between(C)
         if first.w is None or second.w is None:
             return None
-        return first.w + along * (second.w - first.w)
+        return first.w + share * (second.w - first.w)
 
     def norm_squared(self, C: float) -> float:
         """‖w‖², or 0 where it is only rounding."""
         problem, w = self.points.problem, self._w(C)
         c, gram = self.alpha(C) * problem.y, problem.centred_gram
         rows = np.flatnonzero(c)
-        terms = UNIT * (np.abs(c) @ np.sqrt(gram.diagonal)) ** 2
+        rounding = UNIT * (np.abs(c) @ np.sqrt(gram.diagonal)) ** 2
         if w is not None:
-            return float(w @ w) if w @ w > 64 * UNIT * terms else 0.0
+            return float(w @ w) if w @ w > 64 * UNIT * rounding else 0.0
         value = float(c[rows] @ gram.product(rows, rows, c[rows]))
-        return value if value > terms / len(rows) else 0.0
+        return value if value > rounding / len(rows) else 0.0
 
     def solution(self, C: float) -> Solution:
         """The answer on the line, as yet unchecked."""

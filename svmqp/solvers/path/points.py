@@ -1,4 +1,4 @@
-"""The points that a path is traced on: rows that count, with copies merged."""
+"""The points that a path is traced on: the rows with weight, with duplicates merged."""
 
 import numpy as np
 from scipy import sparse

@@ -1,9 +1,9 @@
 """How fast the solution changes with C while the basis stays the same.
 
-The notation is that of `solvers/program.py`, and the basis is that of the finish. With d = dc/dC,
-a point outside the basis has the rate of the bound that it sits on. The basis's rates follow from
+Write c = αy and d = dc/dC. The basis is that of the active-set refinement: the points whose c may
+move freely. Any other point has the rate of the bound that it sits on. On the basis, d solves
 
-    Σd = 0   and   (Kd)ᵢ equal on the basis.
+    Σd = 0   and   (Kd)ᵢ is the same for every i in the basis.
 
 They are worked out afresh for each basis, so a huge rate on one short segment leaves no trace.
 """
@@ -50,7 +50,7 @@ class Rates(ABC):
         space, d = self.space, self.held.copy()
         reference = space.basis[0]
         d[reference] = -(math.fsum(d.tolist()) if len(space.basis) == 1 else d.sum())
-        noise = self._level(d)
+        noise = self._solve(d)
         slopes = space.residuals - space.residuals[reference]
         noise = noise + 2 * np.abs(slopes[space.basis]).max()
         slopes[space.basis] = 0
@@ -62,7 +62,7 @@ class Rates(ABC):
             self.space.move(1.0)
 
     @abstractmethod
-    def _level(self, d: Array) -> Array:
+    def _solve(self, d: Array) -> Array:
         """Complete d, leave −Kd in the space's residuals, and return their rounding error."""
 
     @abstractmethod
@@ -92,7 +92,7 @@ class GramRates(Rates):
         elif step:
             self._held_scores += step * self._K[points]
 
-    def _level(self, d: Array) -> Array:
+    def _solve(self, d: Array) -> Array:
         reference = self.space.basis[0]
         self.space.residuals = -self._held_scores - d[reference] * self._K[reference]
         self._newton(d)
@@ -121,15 +121,16 @@ class FeatureRates(Rates):
         self.w = np.array(to_floats(start._normal.values))
         self.space = FeatureSpace(X, points.y - X @ self.w, self.w)
 
-    def _level(self, d: Array) -> Array:
+    def _solve(self, d: Array) -> Array:
         space = self.space
         space.w = d @ self._X
         for _ in range(2):  # The second pass removes what the first leaves of the large terms.
             space.residuals = -(self._X @ space.w)
             self._newton(d)
+        # With more points on the margin than features, w cannot move.
         is_pinned = len(space.basis) > len(space.w)
         if is_pinned or (np.abs(space.w) <= _SAFETY * UNIT * (np.abs(d) @ self._sizes)).all():
-            space.w, space.residuals = 0 * space.w, 0 * space.residuals
+            space.w, space.residuals = np.zeros_like(space.w), np.zeros(len(d))
         return self._rounding(space.w)
 
     def _rounding(self, w: Array) -> Array:

@@ -1,4 +1,4 @@
-"""A step of SMO in its box, and a run as a film."""
+"""A step of SMO in its box, and a run as an animation."""
 
 import base64
 import tempfile
@@ -15,9 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from svmqp._numerics.inputs import dense, to_float, to_floats
-from svmqp.plots.axes import BLUE, RED, axes_or_new, label
+from svmqp.plots.axes import BAND, BLUE, RED, axes_or_new, label
 from svmqp.plots.boundaries import boundary, has_plane
-from svmqp.plots.plane import BAND
 from svmqp.plots.points import marks
 from svmqp.plots.progress import convergence
 from svmqp.problems.classification import Classification
@@ -31,45 +30,45 @@ _ROOM = 4  # A side of the box that is further off than this many times the step
 def draw_box(
     problem: Classification, before: SmoState, step: SmoStep, count: int, ax: Axes | None
 ) -> Axes:
+    """The step in the plane of (αᵢ, αⱼ), along the line on which Σαy stays the same."""
     ax, pair = axes_or_new(ax), list(step.pair)
-    old, new, costs = (
-        to_floats(before.alpha[pair]),
-        to_floats(step.alpha[pair]),
-        problem.costs[pair],
-    )
-    along = np.array([-np.prod(problem.y[pair]), 1])
+    old, new = to_floats(before.alpha[pair]), to_floats(step.alpha[pair])
+    costs, direction = problem.costs[pair], np.array([-np.prod(problem.y[pair]), 1])
 
-    def at(*alpha_j: Any) -> Any:
-        return old + np.outer(np.array(list(map(to_float, alpha_j))) - old[1], along)
+    def on_line(*alpha_j: Any) -> Any:
+        return old + np.outer(np.array(list(map(to_float, alpha_j))) - old[1], direction)
 
-    reach = max(old.max(), new.max()) or min(costs.max(), 1.0) or 1.0
-    side = costs.max() if 0 < costs.max() <= _ROOM * reach else 2 * reach
-    far, peak = 10 * side, to_float(step.unclipped)
+    largest = max(old.max(), new.max()) or min(costs.max(), 1.0) or 1.0
+    side = costs.max() if 0 < costs.max() <= _ROOM * largest else 2 * largest
+    far, peak = 10 * side, to_float(step.unclipped)  # `far` stands for infinity.
+    shown = np.array([0, side])
     if step.clipped and abs(peak) <= 2 * side:
-        ends = np.append(at(peak), [0, side])
-    else:
-        ends = np.array([0, side])
-    limits = ends.min() - 0.08 * np.ptp(ends), ends.max() + 0.08 * np.ptp(ends)
+        shown = np.append(shown, on_line(peak))
+    limits = shown.min() - 0.08 * np.ptp(shown), shown.max() + 0.08 * np.ptp(shown)
     box = Rectangle((0, 0), *np.minimum(costs, far), fc=BAND, ec="0.5", label="box", zorder=0)
-    handles: list[Any] = [ax.add_patch(box)]
-    handles += ax.plot(*at(step.L, min(step.H, far)).T, color=BLUE, lw=2, label="from L to H")
-    handles.append(marks(ax, old[None], "before", "o", color="black", mfc="white", ms=9))
-    handles.append(marks(ax, new[None], "after", "o", color="black", ms=6))
+    handles = [
+        ax.add_patch(box),
+        *ax.plot(*on_line(step.L, min(step.H, far)).T, color=BLUE, lw=2, label="from L to H"),
+        marks(ax, old[None], "before", "o", color="black", mfc="white", ms=9),
+        marks(ax, new[None], "after", "o", color="black", ms=6),
+    ]
+    title = f"step {count}"
     if step.clipped:
-        beyond = at(step.alpha[pair[1]], np.clip(peak, -far, far))
-        look: dict[str, Any] = {"color": RED, "ls": "dotted", "marker": "x", "markevery": [1]}
-        handles += ax.plot(*beyond.T, label="unclipped", **look)
+        title += ", clipped"
+        beyond = on_line(new[1], np.clip(peak, -far, far))
+        handles += ax.plot(*beyond.T, "x:", color=RED, markevery=[1], label="unclipped")
+    if (old == new).all():
+        title += ", no move"
     ax.set(xlim=limits, ylim=limits, aspect="equal")
-    title = f"step {count}" + ", clipped" * step.clipped + ", no move" * bool((old == new).all())
     return label(ax, f"α[{pair[0]}]", f"α[{pair[1]}]", title, handles)
 
 
-class _Film(FuncAnimation):
+class _Animation(FuncAnimation):
     def __repr__(self) -> str:
         return 'An animation of SMO. Jupyter plays it, and save("smo.gif") writes it.'
 
     def save(self, filename: Any, writer: Any = None, *args: Any, **options: Any) -> None:
-        """matplotlib would look for ffmpeg first, and complain, even for a GIF."""
+        """matplotlib would style for ffmpeg first, and complain, even for a GIF."""
         is_gif = Path(filename).suffix.lower() == ".gif"
         super().save(filename, writer or ("pillow" if is_gif else None), *args, **options)
 
@@ -83,9 +82,9 @@ class _Film(FuncAnimation):
 
 def _draw_plane(problem: Classification, step: SmoStep, ax: Axes) -> None:
     boundary(Solution(problem, alpha=to_floats(step.alpha), b=to_float(step.b)), ax=ax)
-    look: dict[str, Any] = {"textcoords": "offset points", "bbox": {"fc": "white", "pad": 1.5}}
+    style: dict[str, Any] = {"textcoords": "offset points", "bbox": {"fc": "white", "pad": 1.5}}
     for name, row, rise in zip("ij", step.pair, (7, -14), strict=True):
-        ax.annotate(f"{name} = {row}", dense(problem.X[[row]])[0], (10, rise), zorder=5, **look)
+        ax.annotate(f"{name} = {row}", dense(problem.X[[row]])[0], (10, rise), zorder=5, **style)
     ax.set_title("the boundary")
 
 
@@ -93,7 +92,7 @@ def animate(problem: Classification, start: SmoState, steps: Sequence[SmoStep]) 
     counts = np.arange(1, len(steps) + 1)
     if len(steps) > _MOST_FRAMES:  # Most of the change is in the first steps.
         counts = np.unique(np.geomspace(1, len(steps), _MOST_FRAMES).round().astype(int))
-    panels = 2 + has_plane(problem)
+    panels = 3 if has_plane(problem) else 2
     figure = Figure(figsize=(4.2 * panels, 3.8))
     FigureCanvasAgg(figure)  # pyplot would also show it as a still picture.
     axes = figure.subplots(1, panels)
@@ -113,4 +112,4 @@ def animate(problem: Classification, start: SmoState, steps: Sequence[SmoStep]) 
             ax.legend_ = None
         return []
 
-    return _Film(figure, draw, counts.tolist(), init_func=list, interval=_MILLISECONDS)
+    return _Animation(figure, draw, counts.tolist(), init_func=list, interval=_MILLISECONDS)
