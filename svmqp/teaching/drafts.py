@@ -35,7 +35,7 @@ KINDS: tuple[Kind, ...] = (
     (Position.ON_MARGIN, Support.NONE),
     (Position.ON_MARGIN, Support.BOUND),
 )
-_REACH, _LARGEST_DENOMINATOR, _MOST_TRIES = 5, 8, 200_000
+_LARGEST_COORDINATE, _LARGEST_DENOMINATOR, _MOST_TRIES = 5, 8, 200_000
 _COSTS = tuple(Fraction(k, 4) for k in (1, 2, 4, 8))
 # (p, q, r, d) stands for w = (p, q)/d and b = r/d.
 _HYPERPLANES = tuple(
@@ -54,26 +54,33 @@ class Draft(NamedTuple):
     b: Fraction
 
 
+def _position(margin: Fraction) -> Position:
+    if margin >= 1:
+        return Position.ON_MARGIN if margin == 1 else Position.OUTSIDE_MARGIN
+    if margin >= 0:
+        return Position.ON_HYPERPLANE if margin == 0 else Position.INSIDE_MARGIN
+    return Position.MISCLASSIFIED
+
+
 @cache
 def _grid(p: int, q: int, r: int, d: int) -> dict[Position, list[Point]]:
-    """The labelled points of the grid in each position, bar those far from the margin."""
-    found, span = defaultdict(list), range(-_REACH, _REACH + 1)
+    """The labelled points of the grid in each position, except those far from the margin."""
+    found, span = defaultdict(list), range(-_LARGEST_COORDINATE, _LARGEST_COORDINATE + 1)
     for x1, x2, y in product(span, span, (-1, 1)):
-        scaled = y * (p * x1 + q * x2 + r)  # The margin times d.
-        if -2 * d <= scaled <= 4 * d:
-            level = (scaled <= d) + (scaled < d) + (scaled <= 0) + (scaled < 0)
-            found[list(Position)[level]].append((x1, x2, y))
+        margin = Fraction(y * (p * x1 + q * x2 + r), d)
+        if -2 <= margin <= 4:
+            found[_position(margin)].append((x1, x2, y))
     return found
 
 
-def _pick(source: random.Random, options: Sequence[T]) -> T:
+def _pick(rng: random.Random, options: Sequence[T]) -> T:
     """Python keeps only `random()` the same between versions, and a seed must keep its meaning."""
-    return options[int(source.random() * len(options))]
+    return options[int(rng.random() * len(options))]
 
 
 def _free_alpha(free: list[Point], bound: list[Point], w: list[Fraction], C: Fraction) -> list:
     """The only α for the free points, or an empty list."""
-    # In whole numbers, and straight to FLINT: a rare mix of kinds takes many thousand tries.
+    # A rare mix of kinds takes thousands of tries, so FLINT is called directly, on whole numbers.
     scale, count = math.lcm(C.denominator, *(entry.denominator for entry in w)), len(free)
     *normal, cost = (entry.numerator * scale // entry.denominator for entry in (*w, C))
     equations = zip(*((y * x1, y * x2, y) for x1, x2, y in free + bound), strict=True)
@@ -87,29 +94,27 @@ def _free_alpha(free: list[Point], bound: list[Point], w: list[Fraction], C: Fra
     return list(to_fractions(reduced[row, count] / scale for row in range(count)))
 
 
-def drafts(
-    seed: int, kinds: list[Kind], rows: int, needs_outside: bool, is_hard: bool
-) -> Iterator[Draft]:
+def drafts(seed: int, kinds: list[Kind], rows: int, most_free: int, hard: bool) -> Iterator[Draft]:
     """One point of each of `kinds`, then free support vectors, and the rest outside the margin."""
-    source, most_free = random.Random(seed), min(3, rows - len(kinds) - needs_outside)
+    rng = random.Random(seed)
     for _ in range(_MOST_TRIES):
-        p, q, r, d = _pick(source, _HYPERPLANES)
-        grid, w, C = _grid(p, q, r, d), [Fraction(p, d), Fraction(q, d)], _pick(source, _COSTS)
-        chosen = kinds + [FREE] * _pick(source, range(2, most_free + 1))
+        p, q, r, d = _pick(rng, _HYPERPLANES)
+        grid, w, C = _grid(p, q, r, d), [Fraction(p, d), Fraction(q, d)], _pick(rng, _COSTS)
+        chosen = kinds + [FREE] * _pick(rng, range(2, min(most_free, 3) + 1))
         if not all(grid[position] for position, _ in chosen):
             continue
-        points = [_pick(source, grid[position]) for position, _ in chosen]
+        points = [_pick(rng, grid[position]) for position, _ in chosen]
         bound = [point for point, (_, s) in zip(points, chosen, strict=True) if s is Support.BOUND]
         free = _free_alpha(points[len(kinds) :], bound, w, C)
-        cost = math.inf if is_hard else C
+        cost = math.inf if hard else C
         is_tidy = all(0 < a < cost and a.denominator <= _LARGEST_DENOMINATOR for a in free)
-        places = {point[:2] for point in points}
-        outside = [point for point in grid[Position.OUTSIDE_MARGIN] if point[:2] not in places]
-        if not (free and is_tidy and len(places) == len(points) and len(outside) >= rows):
+        taken = {point[:2] for point in points}
+        outside = [point for point in grid[Position.OUTSIDE_MARGIN] if point[:2] not in taken]
+        if not (free and is_tidy and len(taken) == len(points) and len(outside) >= rows):
             continue
-        alpha = [C * (support is Support.BOUND) for _, support in kinds] + free
+        alpha = [C if support is Support.BOUND else Fraction(0) for _, support in kinds] + free
         while len(points) < rows:
-            points.append(outside.pop(_pick(source, range(len(outside)))))
+            points.append(outside.pop(_pick(rng, range(len(outside)))))
             alpha.append(Fraction(0))
         order = sorted(range(rows), key=lambda row: (-points[row][2], points[row]))
         X, y = [points[row][:2] for row in order], [points[row][2] for row in order]

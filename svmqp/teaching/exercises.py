@@ -2,6 +2,8 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from svmqp._display.tables import plain
@@ -22,6 +24,7 @@ from svmqp.verification.categories import Position, Support
 _FEWEST_ROWS, _USUAL_ROWS = 3, 5
 
 
+@dataclass(eq=False, repr=False)
 class Exercise(Handout):
     """A problem to solve by hand. Printing it shows the task, but not the answer.
 
@@ -34,9 +37,6 @@ class Exercise(Handout):
     problem: Classification
     solution: Solution
     seed: int
-
-    def __init__(self, problem: Classification, solution: Solution, seed: int) -> None:
-        self.problem, self.solution, self.seed = problem, solution, seed
 
     def grade(
         self, *, alpha: Any = None, w: Any = None, b: Any = None, decimals: int | None = None
@@ -79,10 +79,9 @@ def _kind(category: Any) -> Kind:
 
 
 def _kinds(categories: Any, hard_margin: bool) -> list[Kind]:
-    if isinstance(categories, str) or not isinstance(categories, Iterable):
+    is_pair = isinstance(categories, tuple) and categories in list(product(Position, Support))
+    if is_pair or isinstance(categories, str) or not isinstance(categories, Iterable):
         categories = [categories]
-    elif isinstance(categories, tuple) and len(categories) == 2 and categories[1] in list(Support):
-        categories = [categories] if categories[0] in list(Position) else categories
     asked = set(map(_kind, categories))
     if hard_margin and any(support is Support.BOUND for _, support in asked):
         raise InputError(
@@ -114,17 +113,18 @@ def exercise(
     seed = secrets.randbelow(10_000) if seed is None else whole_number(seed, "seed", 0, 10**15)
     kinds = _kinds(categories, hard_margin)
     special = [kind for kind in kinds if kind not in (FREE, OUTSIDE)]
-    fewest = max(_FEWEST_ROWS, len(special) + 2 + (OUTSIDE in kinds))
-    rows = (
-        max(_USUAL_ROWS, fewest + 1)
-        if rows is None
-        else whole_number(rows, "rows", fewest, MOST_ROWS)
-    )
-    is_crowded = sum(position is Position.ON_MARGIN for position, _ in special) > 1
-    for draft in drafts(seed, special, rows, OUTSIDE in kinds, hard_margin):
+    others = len(kinds) - kinds.count(FREE)  # The rows that cannot be free support vectors.
+    fewest = max(_FEWEST_ROWS, others + 2)
+    if rows is None:
+        rows = max(_USUAL_ROWS, fewest + 1)
+    else:
+        rows = whole_number(rows, "rows", fewest, MOST_ROWS)
+    # With both a "none" and a "bound" point on the margin, α may not be unique.
+    is_degenerate = [position for position, _ in special].count(Position.ON_MARGIN) > 1
+    for draft in drafts(seed, special, rows, rows - others, hard_margin):
         problem = Classification(draft.X, draft.y, C=draft.C)
         solution = Solution(problem, alpha=draft.alpha, w=draft.w, b=draft.b)
         certificate = verify(solution)
-        if certificate.verdict is Verdict.OPTIMAL and (certificate.alpha_unique or is_crowded):
+        if certificate.verdict is Verdict.OPTIMAL and (certificate.alpha_unique or is_degenerate):
             return Exercise(problem, solution._with(status=Status.OPTIMAL), seed)
     raise InputError("No such exercise was found. Allow more rows, or try another seed.")

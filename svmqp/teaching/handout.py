@@ -10,9 +10,7 @@ from svmqp.errors import TooLargeError
 
 _MOST_BITS = 200  # About 60 digits, which is all that a line holds.
 _LINE_WIDTH = 64
-_LATEX_ESCAPES = str.maketrans(
-    {mark: rf"\symbol{{{ord(mark)}}}" for mark in "\\{}$&#^_%~<>|`\"'-"},
-)
+_LATEX_ESCAPES = {ord(mark): rf"\symbol{{{ord(mark)}}}" for mark in "\\{}$&#^_%~<>|`\"'-"}
 _PREAMBLE = (
     "\\documentclass{article}\n\\usepackage[margin=2cm]{geometry}\n\\usepackage{amsmath}\n"
     "\\setlength{\\parindent}{0pt}\n\\begin{document}\n\n"
@@ -27,7 +25,8 @@ def fraction(value: Any) -> str:
             "The fractions are too long to write out. Use fewer rows or smaller numbers, or "
             'solve(problem, solver="exact").'
         )
-    return str(top) if bottom == 1 else "-" * (top < 0) + rf"\tfrac{{{abs(top)}}}{{{bottom}}}"
+    sign = "-" if top < 0 else ""
+    return str(top) if bottom == 1 else rf"{sign}\tfrac{{{abs(top)}}}{{{bottom}}}"
 
 
 def vector(values: Iterable[Any]) -> str:
@@ -47,7 +46,7 @@ def combination(terms: Iterable[tuple[Any, str]]) -> str:
         if factor:
             size = "" if abs(factor) == 1 and symbol else fraction(abs(factor))
             text += f" {'-' if factor < 0 else '+'} {size}{symbol}"
-    return re.sub(r"^ \+ |^ (-) ", r"\1", text) or "0"
+    return re.sub("^ - ", "-", text.removeprefix(" + ")) or "0"
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ class Paragraph:
 
 
 def _width(latex: str) -> int:
-    """Roughly, in digits."""
+    """The width of a formula when typeset, roughly, in digits."""
     text = re.sub(r"\\tfrac\{(\d+)\}\{(\d+)\}", lambda it: max(it.groups(), key=len), latex)
     return len(re.sub(r"[{}_^]", "", re.sub(r"\\[a-zA-Z]+", "x", text)))
 
@@ -91,10 +90,11 @@ def _width(latex: str) -> int:
 def _wrapped(line: str) -> str:
     """TeX never breaks a displayed line, so a long one is broken before a sign or after a comma."""
     text, width = "", 0
-    for piece in re.split(r"(?= [-+=] )|(?<=,\\,)", line):
-        if width and width + _width(piece) > _LINE_WIDTH:
-            text, width = text + " \\\\\n" + "&" * ("&" in text) + r"\qquad", 0
-        text, width = text + piece, width + _width(piece)
+    for term in re.split(r"(?= [-+=] )|(?<=,\\,)", line):
+        if width and width + _width(term) > _LINE_WIDTH:
+            text += " \\\\\n" + (r"&\qquad" if "&" in text else r"\qquad")
+            width = 0
+        text, width = text + term, width + _width(term)
     return text
 
 
@@ -105,9 +105,8 @@ class Equations:
         self._lines = lines
 
     def render(self, is_latex: bool) -> str:
-        body = (
-            "\\begin{aligned}\n" + " \\\\\n".join(map(_wrapped, self._lines)) + "\n\\end{aligned}"
-        )
+        lines = " \\\\\n".join(map(_wrapped, self._lines))
+        body = f"\\begin{{aligned}}\n{lines}\n\\end{{aligned}}"
         return f"\\[\n{body}\n\\]" if is_latex else f"$$\n{body}\n$$"
 
 
@@ -115,7 +114,7 @@ class Equations:
 class Columns:
     """A table, as the cells under each heading."""
 
-    cells: dict[str, Sequence[str]]
+    cells: dict[str, list[str]]
 
     def render(self, is_latex: bool) -> str:
         rows = [list(self.cells), *zip(*self.cells.values(), strict=True)]
@@ -132,7 +131,7 @@ Block = Heading | Paragraph | Equations | Columns
 
 
 class Handout:
-    """It shows itself typeset in Jupyter, and as Markdown in a terminal."""
+    """A document of blocks. It is typeset in Jupyter, and shown as Markdown in a terminal."""
 
     def _blocks(self) -> Sequence[Block]:
         raise NotImplementedError

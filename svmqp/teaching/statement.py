@@ -1,7 +1,6 @@
 """A small problem's data and task, as the start of a handout."""
 
 from collections.abc import Iterable
-from fractions import Fraction
 from typing import Any
 
 from svmqp.kernels.functions import Polynomial
@@ -39,7 +38,7 @@ def _conventions(problem: Classification) -> Paragraph:
         parts += [" The class ", Label(positive), " is $+1$, and ", Label(negative), " is $-1$."]
     if isinstance(kernel := problem._kernel, Polynomial):
         scale = "" if kernel.gamma == 1 else fraction(kernel.gamma) + r"\,"
-        shift = f" + {fraction(kernel.coef0)}" * bool(kernel.coef0)
+        shift = f" + {fraction(kernel.coef0)}" if kernel.coef0 else ""
         formula = rf"({scale}x^\top z{shift})^{{{kernel.degree}}}"
         parts.append(rf" The kernel is $k(x, z) = \phi(x)^\top \phi(z) = {formula}$.")
     elif problem._is_stored:
@@ -51,9 +50,10 @@ def _primal(problem: Classification) -> Equations:
     objective = r"\tfrac{1}{2} \lVert w \rVert^2"
     constraint = rf"m_i = y_i (w^\top {point_symbol(problem)} + b) \ge 1"
     if not problem.is_hard_margin:
-        cost = cost_symbol(problem)
-        objective += r" + C \sum_i \xi_i" if cost == "C" else r" + \sum_i C_i \xi_i"
-        objective += rf", \qquad C = {fraction(Fraction(problem._exact_C))}" * (cost == "C")
+        if cost_symbol(problem) == "C":
+            objective += rf" + C \sum_i \xi_i, \qquad C = {fraction(problem._exact_C)}"
+        else:
+            objective += r" + \sum_i C_i \xi_i"
         constraint += r" - \xi_i, \quad \xi_i \ge 0"
     return Equations(
         rf"\text{{minimise}} \quad & {objective}", rf"\text{{subject to}} \quad & {constraint}"

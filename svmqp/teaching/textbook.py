@@ -23,9 +23,10 @@ _TYPED_DIGITS, _LARGEST_TYPED_DENOMINATOR = 8, 1000
 _MOST_TYPED_ENTRIES = 5000
 
 
-def checked_standard(problem: Any, tool: str, most_rows: int) -> Classification:
+def check_standard(problem: Any, tool: str, most_rows: int) -> None:
+    """Refuse all but a small two-class problem with the hinge loss and a free intercept."""
     if not isinstance(problem, Classification):
-        raise InputError(f"{tool} needs a Classification, not {type(problem).__name__}.")
+        raise InputError(f"{tool} needs a Classification, not a {type(problem).__name__}.")
     if not problem.is_standard:
         raise InputError(
             f"{tool} needs the hinge loss and a free intercept. solve and verify take the others."
@@ -35,7 +36,6 @@ def checked_standard(problem: Any, tool: str, most_rows: int) -> Classification:
             f"{tool} takes at most {most_rows:,} rows, and the problem has {problem.n_samples:,}. "
             "solve and verify take more."
         )
-    return problem
 
 
 def _typed(value: Any) -> Fraction:
@@ -97,8 +97,8 @@ def exact_gram(problem: Problem) -> Array:
 def simplest_optimum(found: Certificate) -> Certificate:
     """A corner of the optimal α. Any other may hold the digits of the solver's first guess.
 
-    The rows on the margin must keep their share of Kc and of Σc, with c = αy. With a slack for each
-    ceiling, that is a system in non-negative unknowns, and a basic solution is a corner.
+    With c = αy, the rows on the margin must keep their share of Kc and of Σc. With a slack for each
+    α ≤ C, that is a system in non-negative unknowns, and a basic solution of it is a corner.
     """
     solution, problem = found.solution, found.solution.problem
     if not solution.is_exact or found.alpha_unique:
@@ -109,7 +109,7 @@ def simplest_optimum(found: Certificate) -> Certificate:
     target = system @ alpha[rows]
     if not problem.is_hard_margin:
         ones = np.eye(len(rows), dtype=int).astype(object)
-        system = np.block([[system, 0 * system], [ones, ones]])
+        system = np.block([[system, np.zeros_like(system)], [ones, ones]])
         target = np.append(target, costs[rows])
     if (corner := nonnegative_solution(system, target)) is None:
         return found

@@ -26,7 +26,7 @@ from svmqp.teaching.handout import (
     vector,
 )
 from svmqp.teaching.statement import cells, cost_symbol, point_symbol, statement
-from svmqp.teaching.textbook import as_typed, checked_standard, exact_gram, simplest_optimum
+from svmqp.teaching.textbook import as_typed, check_standard, exact_gram, simplest_optimum
 from svmqp.verification.categories import Support
 from svmqp.verification.certificate import Certificate
 
@@ -37,7 +37,7 @@ def _alpha(row: object) -> str:
     return rf"\alpha_{{{row}}}"
 
 
-def _rows(rows: Array) -> str:
+def _in_words(rows: Array) -> str:
     *first, last = map(str, rows)
     return f"rows {', '.join(first)} and {last}" if first else f"row {last}"
 
@@ -56,13 +56,14 @@ class WorkedSolution(Handout):
         self.solution, self.certificate = certificate.solution, certificate
         self._problem, self._y = problem, problem.terms(exact=True).y
         self._Q = exact_gram(problem) * np.outer(self._y, self._y)
-        self._with = {kind: np.flatnonzero(self.certificate.support == kind) for kind in Support}
+        self._rows = {kind: np.flatnonzero(certificate.support == kind) for kind in Support}
+        self._norm_squared = Fraction(self.solution.alpha @ self._Q @ self.solution.alpha)
         self._text = [
             Heading("The problem"),
             *statement(problem),
             *self._dual(),
             *self._guess(),
-            *self._normal(),
+            *self._hyperplane(),
             *self._check(),
         ]
 
@@ -72,13 +73,13 @@ class WorkedSolution(Handout):
     def to_dict(self) -> dict[str, Any]:
         return {"markdown": self.to_markdown(), "certificate": self.certificate.to_dict()}
 
-    def _balance(self) -> str:
-        return combination(zip(self._y, map(_alpha, range(len(self._y))), strict=True))
-
     def _dual(self) -> list[Block]:
         problem = self._problem
         product = r"x_i^\top x_j" if problem.is_linear else "k(x_i, x_j)"
-        box = r"0 \le \alpha_i" + rf" \le {cost_symbol(problem)}" * (not problem.is_hard_margin)
+        balance = combination((sign, _alpha(row)) for row, sign in enumerate(self._y))
+        box = r"0 \le \alpha_i"
+        if not problem.is_hard_margin:
+            box += rf" \le {cost_symbol(problem)}"
         return [
             Heading("1. The dual"),
             Paragraph(
@@ -88,30 +89,30 @@ class WorkedSolution(Handout):
             ),
             Equations(
                 r"\text{maximise} \quad & \sum_i \alpha_i - \tfrac{1}{2} \alpha^\top Q \alpha",
-                rf"\text{{subject to}} \quad & {self._balance()} = 0, \quad {box}",
+                rf"\text{{subject to}} \quad & {balance} = 0, \quad {box}",
             ),
             Equations(f"Q &= {matrix(self._Q.tolist())}"),
         ]
 
     def _guess(self) -> list[Block]:
-        cost = cost_symbol(self._problem)
+        cost, rows = cost_symbol(self._problem), self._rows
         free = r"\alpha_i > 0" if self._problem.is_hard_margin else rf"0 < \alpha_i < {cost}"
-        says = {
+        conditions = {
             Support.FREE: free,
             Support.BOUND: rf"\alpha_i = {cost}",
             Support.NONE: r"\alpha_i = 0",
         }
-        parts = [f"${says[k]}$ for {_rows(self._with[k])}" for k in says if len(self._with[k])]
+        parts = [f"${conditions[k]}$ for {_in_words(rows[k])}" for k in conditions if len(rows[k])]
         return [
             Heading("2. The support vectors"),
             Paragraph(f"Guess that {'; '.join(parts)}. Step 4 checks the guess."),
-            *(self._equations() if len(self._with[Support.FREE]) else self._inequalities()),
+            *(self._equations() if len(rows[Support.FREE]) else self._inequalities()),
         ]
 
     def _equations(self) -> list[Block]:
         """mᵢ = (Qα)ᵢ + yᵢb = 1 for each free row, and yᵀα = 0. Bound rows give constants."""
         alpha, y = self.solution.alpha, self._y
-        free, bound = self._with[Support.FREE], self._with[Support.BOUND]
+        free, bound = self._rows[Support.FREE], self._rows[Support.BOUND]
         factors = np.vstack([np.column_stack([self._Q[free][:, free], y[free]]), [*y[free], 0]])
         constants = np.vstack([self._Q[free], y])[:, bound] @ alpha[bound]
         symbols = [*map(_alpha, free), "b"]
@@ -133,12 +134,15 @@ class WorkedSolution(Handout):
     def _inequalities(self) -> list[Block]:
         """mᵢ = (Qα)ᵢ + yᵢb is at most 1 for a bound row, and at least 1 for any other."""
         alpha, y = self.solution.alpha, self._y
-        kinks = y * (1 - self._Q @ alpha)
-        is_floor = (y > 0) == (alpha == 0)
-        relations = np.where(is_floor, r"\ge", r"\le")
-        needs = [f"$b {sign} {fraction(t)}$" for sign, t in zip(relations, kinks, strict=True)]
-        low, high = kinks[is_floor].max(), kinks[~is_floor].min()
-        span = rf"${fraction(low)} \le b \le {fraction(high)}$. Take the middle, "
+        limits = y * (1 - self._Q @ alpha)  # The b that would put each row on the margin.
+        is_lower = (y > 0) == (alpha == 0)
+        relations = np.where(is_lower, r"\ge", r"\le")
+        needs = [f"$b {sign} {fraction(b)}$" for sign, b in zip(relations, limits, strict=True)]
+        low, high = limits[is_lower].max(), limits[~is_lower].min()
+        conclusion = f"$b = {fraction(self.solution.b)}$"
+        if low < high:
+            span = rf"${fraction(low)} \le b \le {fraction(high)}$"
+            conclusion = f"{span}. Take the middle, {conclusion}"
         return [
             Equations(rf"\alpha &= {vector(alpha)}"),
             Paragraph(
@@ -147,16 +151,10 @@ class WorkedSolution(Handout):
                 "most 1 elsewhere:"
             ),
             Columns({"$i$": cells(range(len(y))), "needs": needs}),
-            Paragraph(
-                f"Together they leave {span * (low < high)}$b = {fraction(self.solution.b)}$."
-            ),
+            Paragraph(f"Together they leave {conclusion}."),
         ]
 
-    @property
-    def _norm_squared(self) -> Fraction:
-        return Fraction(self.solution.alpha @ self._Q @ self.solution.alpha)
-
-    def _normal(self) -> list[Block]:
+    def _hyperplane(self) -> list[Block]:
         problem, w, size = self._problem, self.solution.w, self._norm_squared
         points = (rf"\,{point_symbol(problem, row)}" for row in range(problem.n_samples))
         total = combination(zip(self.solution.coefficients, points, strict=True))
@@ -177,7 +175,7 @@ class WorkedSolution(Handout):
 
     def _check(self) -> list[Block]:
         problem, solution, certificate = self._problem, self.solution, self.certificate
-        half, cost = self._norm_squared / 2, cost_symbol(problem)
+        penalty, cost = self._norm_squared / 2, cost_symbol(problem)
         columns = {
             "$i$": cells(range(problem.n_samples)),
             r"$\alpha_i$": cells(solution.alpha),
@@ -196,15 +194,15 @@ class WorkedSolution(Handout):
                 rf"$\alpha_i = {cost}$, and $m_i \le 1$ or $\alpha_i = 0$."
             )
             loss = problem.terms(exact=True).costs @ solution.xi
-            primal += rf" + \sum_i {cost} \xi_i = {fraction(half)} + {fraction(loss)}"
+            primal += rf" + \sum_i {cost} \xi_i = {fraction(penalty)} + {fraction(loss)}"
         return [
             Heading("4. The check"),
-            Columns(dict(columns)),
+            Columns(columns),
             Paragraph(f"{conditions} So the KKT conditions hold, and the two values agree:"),
             Equations(
                 rf"\text{{primal}} &= {primal} = {fraction(certificate.primal)}",
                 r"\text{dual} &= \sum_i \alpha_i - \tfrac{1}{2} \lVert w \rVert^2 = "
-                f"{fraction(solution.alpha.sum())} - {fraction(half)} = "
+                f"{fraction(solution.alpha.sum())} - {fraction(penalty)} = "
                 f"{fraction(certificate.dual)}",
             ),
             Paragraph(self._uniqueness()),
@@ -230,7 +228,7 @@ def worked_solution(problem: Classification) -> WorkedSolution:
     Raises:
         NotSeparableError: no hard margin exists.
     """
-    checked_standard(problem, "worked_solution", MOST_ROWS)
+    check_standard(problem, "worked_solution", MOST_ROWS)
     if problem.n_features > _MOST_FEATURES and not problem._is_stored:
         raise TooLargeError(
             f"worked_solution takes at most {_MOST_FEATURES} features, and the problem has "

@@ -9,32 +9,27 @@ import numpy as np
 
 from svmqp._numerics.inputs import dense
 from svmqp._numerics.types import Array, Real
-from svmqp.errors import InputError, TooLargeError
+from svmqp.errors import InputError
 from svmqp.kernels.base import Kernel
 from svmqp.kernels.functions import RBF, Laplacian, Linear, Polynomial
 from svmqp.problems.classification import Classification
 from svmqp.teaching.explorer.window import Window
+from svmqp.teaching.textbook import check_standard
 
 KERNELS = {"linear": Linear, "polynomial": Polynomial, "RBF": RBF, "Laplacian": Laplacian}
 MOST_ROWS = 1000
-_REACH = 0.02  # A click within this share of the window from a point is a click on it.
+_CLICK_RADIUS = 0.02  # A click within this share of the window from a point is a click on it.
 _SETTINGS = ("C", "is_hard", "kernel_name", "gamma", "degree")
 
 
-def _check(problem: Any) -> None:
-    if not isinstance(problem, Classification):
-        raise InputError(f"The explorer takes a Classification, not a {type(problem).__name__}.")
+def _check(problem: Classification) -> None:
+    check_standard(problem, "The explorer", MOST_ROWS)
     if type(problem.kernel) not in KERNELS.values():
         raise InputError(f"The explorer's kernels are {', '.join(KERNELS)}, not {problem.kernel}.")
     if problem.n_features != 2:
         raise InputError(f"The explorer draws two features, but X has {problem.n_features}.")
-    if not problem.is_standard or np.any(problem.weights != 1):
-        raise InputError("The explorer needs the hinge loss, a free intercept and no weights.")
-    if problem.n_samples > MOST_ROWS:
-        raise TooLargeError(
-            f"The explorer starts from at most {MOST_ROWS:,} rows, not {problem.n_samples:,}. "
-            "Take a sample."
-        )
+    if np.any(problem.weights != 1):
+        raise InputError("The explorer takes no weights.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +51,7 @@ class Board:
     @classmethod
     def of(cls, problem: Classification) -> Self:
         _check(problem)
-        X, kernel = dense(problem.X), problem.kernel
-        window = Window.around(X)
+        window, kernel = Window.around(dense(problem.X)), problem.kernel
         # Fractions stay as they were given, since rounding them could make the classes separable.
         given = dense(problem.data.as_given)
         return cls(
@@ -109,7 +103,7 @@ class Board:
         """Decided here, since the browser's picture may lag behind the clicks before this one."""
         distances = np.linalg.norm(self.window.places(self.X) - place, axis=1)
         points, sides = list(self.points), list(self.sides)
-        if distances.min(initial=math.inf) <= _REACH:
+        if distances.min(initial=math.inf) <= _CLICK_RADIUS:
             row = distances.argmin()
             del points[row], sides[row]
         else:

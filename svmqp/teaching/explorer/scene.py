@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from contourpy import contour_generator
 
-from svmqp._display.tables import number
+from svmqp._display.tables import number, numbers
 from svmqp._numerics.types import Array
 from svmqp.plots.axes import BLUE, RED
+from svmqp.plots.plane import on_grid
 from svmqp.teaching.explorer.board import KERNELS, Board
 from svmqp.teaching.explorer.outcome import Outcome
 from svmqp.teaching.explorer.window import Window
@@ -19,7 +20,7 @@ _DECADES = {"C": 4, "gamma": 3}
 _HIGHEST_DEGREE = 6
 
 
-def sliders_for(board: Board) -> dict[str, list[int]]:
+def _sliders(board: Board) -> dict[str, list[int]]:
     """Each slider's ends around the starting value: powers of ten for C and γ."""
     ends = {"degree": [1, max(_HIGHEST_DEGREE, board.degree)]}
     for name, decades in _DECADES.items():
@@ -37,11 +38,9 @@ def _curves(certificate: Certificate | None, window: Window) -> dict[str, list[A
     if certificate is None or certificate.w_is_zero:
         return {}
     steps = np.linspace(0, 1, _GRID)
-    places = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
-    values = certificate.solution.decision_function(window.points(places)).reshape(_GRID, _GRID)
-    contours = contour_generator(
-        steps, steps, values, line_type="Separate", fill_type="OuterOffset"
-    )
+    grid = np.meshgrid(steps, steps)
+    values = on_grid(lambda at: certificate.solution.decision_function(window.points(at)), grid)
+    contours = contour_generator(*grid, values, line_type="Separate", fill_type="OuterOffset")
 
     def outlines(low: float, high: float) -> list[Array]:
         regions: Any = contours.filled(low, high)
@@ -60,12 +59,10 @@ def _curves(certificate: Certificate | None, window: Window) -> dict[str, list[A
 
 
 def _points(board: Board, certificate: Certificate | None) -> list[dict[str, Any]]:
-    X, points = board.X, []
-    for row, (place, side) in enumerate(zip(board.window.places(X), board.sides, strict=True)):
-        about = (
-            f"Row {row}: ({number(X[row, 0])}, {number(X[row, 1])}), class {board.classes[side]}"
-        )
-        point = {"place": place.tolist(), "side": side, "about": about}
+    points = []
+    for row, (x, side) in enumerate(zip(board.X, board.sides, strict=True)):
+        about = f"Row {row}: {numbers(x, 9)}, class {board.classes[side]}"
+        point = {"place": board.window.places(x).tolist(), "side": side, "about": about}
         if certificate is not None:
             position, support = str(certificate.position[row]), str(certificate.support[row])
             margin, alpha = certificate.functional_margins[row], certificate.solution.alpha[row]
@@ -85,7 +82,7 @@ def layout_of(board: Board) -> dict[str, Any]:
         "classes": [str(label) for label in board.classes],
         "colours": [BLUE, RED],
         "kernels": list(KERNELS),
-        "sliders": sliders_for(board),
+        "sliders": _sliders(board),
     }
 
 

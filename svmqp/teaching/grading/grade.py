@@ -18,7 +18,7 @@ from svmqp.studies.verify import verify
 from svmqp.teaching.grading import mistakes
 from svmqp.teaching.grading.key import TOL, AnswerKey
 from svmqp.teaching.grading.mistakes import Mistake, MistakeKind
-from svmqp.teaching.textbook import checked_standard
+from svmqp.teaching.textbook import check_standard
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.certificate import Certificate
 
@@ -113,7 +113,7 @@ def grade(
     Raises:
         NotSeparableError: no hard margin exists, so no answer is right.
     """
-    checked_standard(problem, "grade", MOST_ROWS)
+    check_standard(problem, "grade", MOST_ROWS)
     if decimals is not None:
         decimals = whole_number(decimals, "decimals", 1, _MOST_DECIMALS)
     if alpha is None and w is None:

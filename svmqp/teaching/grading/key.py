@@ -22,7 +22,7 @@ from svmqp.verification.categories import Position, Support
 from svmqp.verification.certificate import Certificate
 
 TOL = 1e-6
-_RIGHT, _CLOSE = 1e-5, 0.05  # Shares of each number.
+_RIGHT, _CLOSE = 1e-5, 0.05  # Relative errors: for a pass, and for a hint about rounding.
 _FURTHEST_VALUE = 0.01  # For f, in units of the margin.
 _MOST_EXACT_ROWS = 100
 
@@ -50,7 +50,7 @@ class AnswerKey:
     def optimum(self) -> Certificate | None:
         """None if no optimum could be proven."""
         is_small = self.problem.n_samples <= _MOST_EXACT_ROWS and self._is_typed
-        for solver in ["exact"] * is_small + ["auto"]:
+        for solver in ("exact", "auto") if is_small else ("auto",):
             if outcome := solve_for_witness(self.problem, solver, 1e-12, None):
                 certificate = verify(outcome.assessment.solution, tol=1e-9)
                 if certificate.verdict is Verdict.OPTIMAL:
@@ -58,15 +58,15 @@ class AnswerKey:
         return None
 
     def passes(self, **parts: Any) -> bool | None:
-        """None if it cannot be told."""
+        """Whether this answer is an optimum, or None if that cannot be told."""
         answer, optimum = self.answer(**parts), self.optimum
         if optimum is not None and self.decimals is not None:
-            return self._is_near(optimum, answer, self._half_units(optimum, answer, self.decimals))
+            return self._is_near(optimum, answer, _rounding_errors(optimum, answer, self.decimals))
         if optimum is not None and not answer.is_exact:
-            if self._is_near(optimum, answer, _shares(optimum, answer, _RIGHT)):
+            if self._is_near(optimum, answer, _relative_errors(optimum, answer, _RIGHT)):
                 return True
             # An optimum in floats may itself have few digits of α right, so then `verify` decides.
-            if optimum.solution.is_exact or not _has_the_values(optimum, answer):
+            if optimum.solution.is_exact or not _has_optimal_f(optimum, answer):
                 return False
         verdict = verify(answer, tol=TOL).verdict
         return None if verdict is Verdict.UNDECIDED else verdict is Verdict.OPTIMAL
@@ -75,7 +75,7 @@ class AnswerKey:
         answer, optimum = self.answer(**parts), self.optimum
         if optimum is None or answer.is_exact:
             return False
-        return self._is_near(optimum, answer, _shares(optimum, answer, _CLOSE))
+        return self._is_near(optimum, answer, _relative_errors(optimum, answer, _CLOSE))
 
     def accepts_b(self, b: Real) -> bool:
         if self.optimum is None:
@@ -83,16 +83,6 @@ class AnswerKey:
         low, high = self.optimum.b_interval
         room = 0.5 * 10.0**-self.decimals if self.decimals else _RIGHT * max(abs(b), 1)
         return bool(low - room <= b <= high + room)
-
-    @staticmethod
-    def _half_units(optimum: Certificate, answer: Solution, decimals: int) -> dict[str, Any]:
-        half = 0.5 * 10.0**-decimals * (1 + TOL)
-        for name in answer.given - {"b"} - ({"w"} if optimum.w_is_zero else set()):
-            if np.abs(getattr(optimum.solution, name)).max() <= half:
-                raise InputError(
-                    f"With decimals={decimals}, the optimal {name} rounds to 0. Ask for more."
-                )
-        return {name: np.full(len(part), half) for name, part in answer._parts.items()}
 
     def _is_near(self, optimum: Certificate, answer: Solution, allowed: dict[str, Any]) -> bool:
         given = {name: to_floats(part) for name, part in answer._parts.items()}
@@ -123,10 +113,11 @@ class AnswerKey:
         # Minimise t over d = null @ z, with |best + d − α| ≤ t·allowed and best + d in its box.
         unit = allowed[rows].min()
         widths, offset = allowed[rows, np.newaxis] / unit, (alpha - best)[rows]
+        zeros = np.zeros_like(widths)
         room = np.minimum(problem.costs - best, 1e9 * best.max())[rows]
         found = linprog(
             np.append(np.zeros(null.shape[1]), 1),
-            np.block([[null, -widths], [-null, -widths], [-null, 0 * widths], [null, 0 * widths]]),
+            np.block([[null, -widths], [-null, -widths], [-null, zeros], [null, zeros]]),
             np.concatenate([offset, -offset, best[rows], room]) / unit,
             bounds=(None, None),
         )
@@ -147,8 +138,8 @@ def _is_negative(optimum: Certificate, answer: Solution) -> bool:
     return bool(answer.has_dual and answer.alpha.min() < -_RIGHT * least_alpha(optimum))
 
 
-def _shares(optimum: Certificate, answer: Solution, share: float) -> dict[str, Any]:
-    """A share of each number, or for a small one, of what its kind is measured against."""
+def _relative_errors(optimum: Certificate, answer: Solution, share: float) -> dict[str, Any]:
+    """The error allowed in each number: a share of its size, or of a floor if it is smaller."""
     floors = {"alpha": least_alpha(optimum), "b": 1.0}
     if "w" in answer.given:
         length = to_float(np.abs(optimum.solution._normal.values).max())
@@ -157,10 +148,21 @@ def _shares(optimum: Certificate, answer: Solution, share: float) -> dict[str, A
     return {name: share * np.maximum(np.abs(to_floats(part)), floors[name]) for name, part in parts}
 
 
-def _has_the_values(optimum: Certificate, answer: Solution) -> bool:
+def _rounding_errors(optimum: Certificate, answer: Solution, decimals: int) -> dict[str, Any]:
+    """The error allowed in each number: half a unit in the last place."""
+    error = 0.5 * 10.0**-decimals * (1 + TOL)
+    for name in answer.given & ({"alpha"} if optimum.w_is_zero else {"alpha", "w"}):
+        if np.abs(getattr(optimum.solution, name)).max() <= error:
+            raise InputError(
+                f"With decimals={decimals}, the optimal {name} rounds to 0. Ask for more."
+            )
+    return {name: np.full(len(part), error) for name, part in answer._parts.items()}
+
+
+def _has_optimal_f(optimum: Certificate, answer: Solution) -> bool:
     """Whether f is the optimum's scores plus an optimal b, and no α is negative."""
-    mine, best = (one._normal.scores.high for one in (answer, optimum.solution))
-    shifts, (low, high) = (mine - best + answer.b)[answer.problem.counted], optimum.b_interval
+    given, best = (one._normal.scores.high for one in (answer, optimum.solution))
+    shifts, (low, high) = (given - best + answer.b)[answer.problem.counted], optimum.b_interval
     is_inside = low - _FURTHEST_VALUE <= shifts.mean() <= high + _FURTHEST_VALUE
     is_level = np.ptp(shifts) <= _FURTHEST_VALUE and (is_inside or "b" not in answer.given)
     return bool(is_level and not _is_negative(optimum, answer))

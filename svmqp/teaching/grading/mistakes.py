@@ -11,13 +11,13 @@ from enum import StrEnum
 
 import numpy as np
 
-from svmqp._display.tables import number
+from svmqp._display.tables import number, numbers
 from svmqp._numerics.inputs import to_floats
 from svmqp._numerics.types import Array, Real
 from svmqp.problems.solution import Solution
 from svmqp.teaching.grading.key import TOL, AnswerKey, least_alpha
 
-_ROWS_NAMED = 4
+_ROWS_NAMED, _DIGITS = 4, 7
 
 
 class MistakeKind(StrEnum):
@@ -48,7 +48,7 @@ class Mistake:
 
 
 def _short(value: Real) -> str:
-    return number(value, 7)
+    return number(value, _DIGITS)
 
 
 def _at_rows(kind: MistakeKind, at_fault: Array, words: str, **values: Array) -> Iterator[Mistake]:
@@ -58,7 +58,7 @@ def _at_rows(kind: MistakeKind, at_fault: Array, words: str, **values: Array) ->
         ", ".join(f"{name}[{row}] = {_short(column[row])}" for name, column in values.items())
         for row in rows[:_ROWS_NAMED]
     ]
-    more = f"; and {len(rows) - _ROWS_NAMED:,} more" * (len(rows) > _ROWS_NAMED)
+    more = f"; and {len(rows) - _ROWS_NAMED:,} more" if len(rows) > _ROWS_NAMED else ""
     yield Mistake(kind, f"{words}: {'; '.join(shown)}{more}.", tuple(rows))
 
 
@@ -71,19 +71,13 @@ def _ratio(top: Real, bottom: Real) -> Real | None:
 def _infeasibilities(answer: Solution, scale: float) -> Iterator[Mistake]:
     alpha, (y, costs, _) = answer.alpha, answer.problem.terms(answer.is_exact)
     noise = 0 if answer.is_exact else TOL * scale + 1e-14 * np.abs(alpha).sum()
-    words = "alpha is infeasible, since"
-    yield from _at_rows(
-        MistakeKind.NEGATIVE_ALPHA, alpha < -noise, f"{words} none may be negative", alpha=alpha
-    )
-    yield from _at_rows(
-        MistakeKind.ALPHA_ABOVE_C,
-        alpha > costs + noise,
-        f"{words} none may exceed its cost C",
-        alpha=alpha,
-        C=costs,
-    )
+    words = "alpha is infeasible, since none may be negative"
+    yield from _at_rows(MistakeKind.NEGATIVE_ALPHA, alpha < -noise, words, alpha=alpha)
+    words = "alpha is infeasible, since none may exceed its cost C"
+    is_above = alpha > costs + noise
+    yield from _at_rows(MistakeKind.ALPHA_ABOVE_C, is_above, words, alpha=alpha, C=costs)
     if abs(total := alpha @ y) > noise:
-        message = f"{words} sum(alpha y) must be 0, and it is {_short(total)}."
+        message = f"alpha is infeasible, since sum(alpha y) must be 0, and it is {_short(total)}."
         yield Mistake(MistakeKind.UNBALANCED, message)
 
 
@@ -93,23 +87,20 @@ def _slackness(answer: Solution) -> Iterator[Mistake]:
     noise = 0 if answer.is_exact else TOL
     is_used, has_room = alpha > noise * alpha.max(), alpha < costs * (1 - noise)
     is_short = (m < 1 - noise) & has_room
-    whose = ", the best for this alpha" * ("b" not in answer.given)
+    whose = "" if "b" in answer.given else ", the best for this alpha"
     given = f"(with b = {_short(answer.b)}{whose})"
-    needs = "lie on the margin" + " or have alpha = C" * (not answer.problem.is_hard_margin)
-    for kind, at_fault, words in (
-        (
-            MistakeKind.MISSED_SUPPORT_VECTOR,
-            is_short & ~is_used,
-            "A point with alpha = 0 must not fall short of the margin",
-        ),
-        (
-            MistakeKind.SUPPORT_VECTOR_OUTSIDE,
-            is_used & (m > 1 + noise),
-            "A point outside the margin must have alpha = 0",
-        ),
-        (MistakeKind.SUPPORT_VECTOR_INSIDE, is_short & is_used, f"A support vector must {needs}"),
-    ):
-        yield from _at_rows(kind, at_fault, f"{words} {given}", alpha=alpha, m=m)
+
+    def broken(kind: MistakeKind, at_fault: Array, rule: str) -> Iterator[Mistake]:
+        return _at_rows(kind, at_fault, f"{rule} {given}", alpha=alpha, m=m)
+
+    rule = "A point with alpha = 0 must not fall short of the margin"
+    yield from broken(MistakeKind.MISSED_SUPPORT_VECTOR, is_short & ~is_used, rule)
+    rule = "A point outside the margin must have alpha = 0"
+    yield from broken(MistakeKind.SUPPORT_VECTOR_OUTSIDE, is_used & (m > 1 + noise), rule)
+    rule = "A support vector must lie on the margin"
+    if not answer.problem.is_hard_margin:
+        rule += " or have alpha = C"
+    yield from broken(MistakeKind.SUPPORT_VECTOR_INSIDE, is_short & is_used, rule)
 
 
 def _slip_in_alpha(key: AnswerKey, answer: Solution) -> Mistake | None:
@@ -120,7 +111,7 @@ def _slip_in_alpha(key: AnswerKey, answer: Solution) -> Mistake | None:
     # Σα = optimum + ½‖w‖² is the same at every optimum.
     factor = key.optimum and _ratio(alpha.sum(), key.optimum.solution.alpha.sum())
     if factor and key.passes(alpha=alpha / factor):
-        hint = " Check the 1/2 in the objective." * (factor in (0.5, 2))
+        hint = " Check the 1/2 in the objective." if factor in (0.5, 2) else ""
         return Mistake(MistakeKind.SCALED, f"alpha is {_short(factor)} times an optimal one.{hint}")
     return None
 
@@ -131,10 +122,12 @@ def mistakes_in_alpha(key: AnswerKey, answer: Solution) -> list[Mistake]:
     slip, infeasibilities = _slip_in_alpha(key, answer), list(_infeasibilities(answer, scale))
     if slip and slip.kind is MistakeKind.SIGNED_ALPHA:
         return [slip]
-    if slip or infeasibilities:
-        return infeasibilities + ([slip] if slip else [])
+    if slip:
+        return [*infeasibilities, slip]
+    if found := infeasibilities or list(_slackness(answer)):
+        return found
     message = f"The dual value, {_short(answer.objective)}, is not the greatest."
-    return list(_slackness(answer)) or [Mistake(MistakeKind.NOT_OPTIMAL, message)]
+    return [Mistake(MistakeKind.NOT_OPTIMAL, message)]
 
 
 def wrong_intercept(key: AnswerKey, b: Real) -> Mistake:
@@ -189,9 +182,9 @@ def mistakes_in_hyperplane(key: AnswerKey, answer: Solution) -> list[Mistake]:
 
 
 def mismatch(answer: Solution) -> Iterator[Mistake]:
-    """`answer` holds α and w. Differences that rounding to two digits explains are let be."""
+    """`answer` holds α and w. Differences that rounding to two digits explains are ignored."""
     w, v = to_floats(answer._normal.values), to_floats(answer._dual_normal.values)
     if math.dist(w, v) > 0.1 * max(math.hypot(*w), math.hypot(*v)):
-        shown = ", ".join(map(_short, answer._dual_normal.values[:8])) + ", ..." * (len(v) > 8)
-        message = f"w must be sum(alpha y x), which for this alpha is ({shown})."
+        shown = numbers(answer._dual_normal.values, _DIGITS)
+        message = f"w must be sum(alpha y x), which for this alpha is {shown}."
         yield Mistake(MistakeKind.W_NOT_FROM_ALPHA, message)

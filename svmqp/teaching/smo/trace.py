@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ from svmqp.problems.solution import Solution
 from svmqp.solvers.routes import checked_tolerance
 from svmqp.studies.solve import solve
 from svmqp.teaching.smo.update import Data, SmoState, SmoStep, most_violating_pair, take_step
-from svmqp.teaching.textbook import as_typed, checked_standard, exact_gram
+from svmqp.teaching.textbook import as_typed, check_standard, exact_gram
 from svmqp.verification.assessment import Verdict, assess
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ _HEADINGS = ("step", "i, j", "E_i", "E_j", "eta", "L", "H", "unclipped", "alpha_
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SmoSteps(Printable):
-    """A run of SMO from α = 0. `then` and `finish` return a longer run, and leave this one be.
+    """A run of SMO from α = 0. `then` and `finish` return a new, longer run.
 
     Attributes:
         start, steps: the state before the first step, and each step in turn.
@@ -58,6 +59,7 @@ class SmoSteps(Printable):
         return Solution(self.problem, alpha=alpha)._with_best_intercept()
 
     def _state(self) -> tuple[Data, Array, Real]:
+        """The data, α and b for the next step: in fractions while those are short."""
         alpha, b = self.last.alpha, self.last.b
         is_short = alpha.dtype == object and all(
             value.denominator <= _LONGEST_DENOMINATOR for value in alpha
@@ -69,7 +71,7 @@ class SmoSteps(Printable):
         floats = np.where(is_bound, self._floats.costs, to_floats(alpha))
         return self._floats, floats, to_float(b)
 
-    @property
+    @cached_property
     def suggestion(self) -> tuple[int, int] | None:
         """The pair that violates the KKT conditions most, or None if none does."""
         return most_violating_pair(*self._state()[:2])
@@ -85,17 +87,14 @@ class SmoSteps(Printable):
             raise InputError(f"A run has at most {MOST_STEPS:,} steps. solve takes any number.")
         return replace(self, steps=(*self.steps, take_step(*self._state(), int(i), int(j))))
 
-    def _is_within(self, tol: float) -> bool:
-        return self.last.gap <= tol and assess(self.solution, tol).verdict is Verdict.OPTIMAL
-
     def finish(self, *, tol: float = 1e-6) -> "SmoSteps":
         """Take the most violating pair until `verify` would pass the answer at `tol`."""
         run, tol = self, checked_tolerance(tol)
-        while not run._is_within(tol) and len(run.steps) < MOST_STEPS and (pair := run.suggestion):
-            run, before = run.then(*pair), run.last.alpha
+        while len(run.steps) < MOST_STEPS and not _is_optimal(run, tol) and run.suggestion:
+            run, before = run.then(*run.suggestion), run.last.alpha
             if np.array_equal(run.last.alpha, before):
                 break
-        if not run._is_within(tol):
+        if not _is_optimal(run, tol):
             warnings.warn(
                 f"Plain SMO still has a gap of {run.last.gap:.1e} after {len(run.steps):,} steps. "
                 "Scale the features, lower C, or use solve.",
@@ -104,7 +103,7 @@ class SmoSteps(Printable):
             )
         return run
 
-    def _around(self, step: int) -> tuple[SmoState, SmoStep]:
+    def _before_and_after(self, step: int) -> tuple[SmoState, SmoStep]:
         if not (isinstance(step, Integral) and 1 <= step <= len(self.steps)):
             raise InputError(f"Steps count from 1, and there are {len(self.steps)}: no {step!r}.")
         return (self.start, *self.steps)[step - 1], self.steps[step - 1]
@@ -113,7 +112,7 @@ class SmoSteps(Printable):
         """A step, counted from 1, in its pair's box: the line, L and H, and any clipping."""
         from svmqp.teaching.smo.pictures import draw_box
 
-        return draw_box(self.problem, *self._around(step), step, ax)
+        return draw_box(self.problem, *self._before_and_after(step), step, ax)
 
     def animation(self) -> "FuncAnimation":
         """The boundary, each step's box, and the gap closing. It plays in Jupyter.
@@ -123,7 +122,7 @@ class SmoSteps(Printable):
         """
         from svmqp.teaching.smo.pictures import animate
 
-        self._around(1)
+        self._before_and_after(1)  # It refuses a run with no steps.
         return animate(self.problem, self.start, self.steps)
 
     def to_dict(self) -> dict[str, Any]:
@@ -135,16 +134,20 @@ class SmoSteps(Printable):
         if len(rows) > _STEPS_SHOWN + 1:
             rows[_STEPS_SHOWN - 2 : -2] = [["..."] + [""] * len(_HEADINGS)]
         last, count = self.last, len(self.steps)
-        summary = (
-            f"After {count:,} step{'s' * (count != 1)} the optimum lies between "
-            f"{number(last.dual)} and {number(last.primal)}."
-        )
+        steps = "1 step" if count == 1 else f"{count:,} steps"
+        dual, primal = number(last.dual), number(last.primal)
+        summary = f"After {steps} the optimum lies between {dual} and {primal}."
         if last.gap == 0:
-            summary = f"Optimal after {count:,} step{'s' * (count != 1)}: {number(last.dual)}."
-        if count:
-            best = _cell(self.solution.b)
-            summary += f" The gap is relative, and takes the best b for this alpha, {best}."
-        return [*[Table(rows, [*_HEADINGS, "gap"])] * bool(rows), summary]
+            summary = f"Optimal after {steps}: {dual}."
+        if not count:
+            return [summary]
+        best = _cell(self.solution.b)
+        summary += f" The gap is relative, and takes the best b for this alpha, {best}."
+        return [Table(rows, [*_HEADINGS, "gap"]), summary]
+
+
+def _is_optimal(run: SmoSteps, tol: float) -> bool:
+    return run.last.gap <= tol and assess(run.solution, tol).verdict is Verdict.OPTIMAL
 
 
 def _cell(value: Real) -> str:
@@ -155,11 +158,12 @@ def _cell(value: Real) -> str:
 
 def _row(count: int, step: SmoStep) -> list[str]:
     i, j = step.pair
-    errors = (error if abs(error) > 1e-13 else 0 for error in step.errors)  # Not rounding's dust.
-    values = [*errors, step.eta, step.L, step.H, step.unclipped, *step.alpha[[j, i]], step.b]
-    cells = list(map(_cell, values))
-    cells[6] += " (clipped)" * step.clipped
-    return [str(count), f"{i}, {j}", *cells, f"{step.gap:.2g}"]
+    errors = (error if abs(error) > 1e-13 else 0 for error in step.errors)  # Rounding shows as 0.
+    working = map(_cell, [*errors, step.eta, step.L, step.H, step.unclipped])
+    alpha_j, alpha_i, b = map(_cell, [step.alpha[j], step.alpha[i], step.b])
+    if step.clipped:
+        alpha_j += " (clipped)"
+    return [str(count), f"{i}, {j}", *working, alpha_j, alpha_i, b, f"{step.gap:.2g}"]
 
 
 def _in_fractions(problem: Classification) -> Data | None:
@@ -189,7 +193,7 @@ def smo_steps(
     Raises:
         NotSeparableError: no hard margin exists, so SMO would never end.
     """
-    checked_standard(problem, "smo_steps", MOST_ROWS)
+    check_standard(problem, "smo_steps", MOST_ROWS)
     if problem.is_hard_margin:
         solve(problem, tol=1e-3)
     count, fractions = problem.n_samples, _in_fractions(problem)

@@ -92,7 +92,8 @@ def most_violating_pair(data: Data, alpha: Array) -> tuple[int, int] | None:
 
 
 def take_step(data: Data, alpha: Array, b: Real, i: int, j: int) -> SmoStep:
-    (_, K, y, costs), errors, is_exact = data, data.errors(alpha, b), alpha.dtype == object
+    K, y, costs = data.K, data.y, data.costs
+    errors, is_exact = data.errors(alpha, b), alpha.dtype == object
     zero = Fraction(0) if is_exact else 0.0
     if y[i] == y[j]:
         total = alpha[i] + alpha[j]
@@ -101,21 +102,25 @@ def take_step(data: Data, alpha: Array, b: Real, i: int, j: int) -> SmoStep:
         difference = alpha[j] - alpha[i]
         low, high = max(zero, difference), min(costs[j], costs[i] + difference)
     eta, slope = max(zero, K[i, i] + K[j, j] - 2 * K[i, j]), y[j] * (errors[i] - errors[j])
-    # With η = 0 the points coincide. The slope is then 2 for opposite labels, and otherwise 0.
-    unclipped = alpha[j] + (slope / eta if eta else np.inf if y[i] != y[j] else zero)
+    if eta:
+        unclipped = alpha[j] + slope / eta
+    elif y[i] != y[j]:  # The points coincide, and the dual rises along a straight line.
+        unclipped = np.inf
+    else:  # The points coincide, and the dual is flat.
+        unclipped = alpha[j]
     new = alpha.copy()
     new[j] = min(max(unclipped, low), high)
     if not new[j] < np.inf:
         raise InputError(f"Rows {i} and {j} are too close for float64 to find a margin between.")
     new[i] = alpha[i] + y[i] * y[j] * (alpha[j] - new[j])
-    # Rounding must not leave a multiplier a hair from its bound, where it would count as free.
+    # Rounding must not leave a multiplier just off its bound, where it would count as free.
     noise = 0 if is_exact else 4 * UNIT * max(alpha[i], alpha[j], new[i], new[j])
     for row in (i, j):
         if new[row] <= noise:
             new[row] = zero
         elif new[row] >= costs[row] - noise:
             new[row] = costs[row]
-    # Each of these would put its row on the margin. Only a free row has to be there.
+    # The b that would put each of the two rows on the margin. Only a free row has to be there.
     intercepts = y[[i, j]] - K[[i, j]] @ (new * y)
     is_free = [0 < new[row] < costs[row] for row in (i, j)]
     return SmoStep(
