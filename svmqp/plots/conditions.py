@@ -71,6 +71,6 @@ def kkt(what: Any, *, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     handles = draw_points(ax, answer, rows, np.column_stack([margins, heights]))
     line = _line(answer, margins, heights)
-    handles += ax.plot(*line, color="0.4", linewidth=1, label="required at an optimum")
+    handles += ax.plot(*line, color="0.4", linewidth=1, label="needed at an optimum")
     title = titled(answer.title, problem, rows)
     return label(ax, _margin_name(problem), ylabel + source, title, handles)

@@ -1,9 +1,10 @@
 """Pictures of a sweep. Methods differ in shape and dashes as well as colour, to read in grey."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
@@ -13,9 +14,6 @@ from svmqp.plots.points import legend_entry
 from svmqp.studies.sweeps.columns import INSTANCE, METHOD
 from svmqp.verification.assessment import Verdict
 
-if TYPE_CHECKING:
-    import pandas
-
 _LEAST_GAP = 1e-16
 _MEASURES = {
     "test_accuracy": "accuracy on held-out rows",
@@ -24,9 +22,7 @@ _MEASURES = {
 }
 
 
-def _checked(frame: Any, *more_columns: str) -> "pandas.DataFrame":
-    import pandas as pd
-
+def _checked(frame: Any, *more_columns: str) -> pd.DataFrame:
     if not isinstance(frame, pd.DataFrame) or frame.empty:
         raise InputError("This plot needs the table that svmqp.sweep returns, with some rows.")
     for name in ("data", "formulation", "solver", "verdict", "seconds", *more_columns):
@@ -36,14 +32,14 @@ def _checked(frame: Any, *more_columns: str) -> "pandas.DataFrame":
     return frame.assign(is_certified=is_certified).reset_index(drop=True)
 
 
-def _grouped(frame: "pandas.DataFrame", columns: Sequence[str]) -> Any:
+def _grouped(frame: pd.DataFrame, columns: Sequence[str]) -> Any:
     present = [name for name in columns if name in frame]
     return frame.groupby(present, dropna=False, sort=False, observed=True)
 
 
 def _series(
-    frame: "pandas.DataFrame", columns: Sequence[str]
-) -> Iterator[tuple[str, dict[str, Any], "pandas.DataFrame"]]:
+    frame: pd.DataFrame, columns: Sequence[str]
+) -> Iterator[tuple[str, dict[str, Any], pd.DataFrame]]:
     """The label, style and rows of each group. A label holds only what tells the groups apart."""
     varying = [name for name in columns if name in frame and frame[name].nunique(dropna=False) > 1]
     varying = varying or ["solver"]
@@ -69,7 +65,7 @@ def _label_times(ax: Axes) -> None:
     ax.xaxis.set_minor_formatter(NullFormatter())
 
 
-def performance_profile(frame: "pandas.DataFrame", *, ax: Axes | None = None) -> Axes:
+def performance_profile(frame: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """The share of problems that each method solves within τ times the fastest (Dolan and Moré).
 
     A method is a formulation with a solver. A problem is a data set with its parameters and fold.
@@ -101,7 +97,7 @@ def performance_profile(frame: "pandas.DataFrame", *, ax: Axes | None = None) ->
 
 
 def accuracy_against_time(
-    frame: "pandas.DataFrame", *, ax: Axes | None = None, measure: str | None = None
+    frame: pd.DataFrame, *, ax: Axes | None = None, measure: str | None = None
 ) -> Axes:
     """A point for each setting, as the mean over its folds. It is hollow unless all are certified.
 

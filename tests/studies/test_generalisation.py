@@ -65,3 +65,8 @@ def test_the_other_problems(kind):
 def test_only_an_optimum_has_bounds(three_points):
     with pytest.raises(svmqp.InputError, match="only at the optimum"):
         svmqp.leave_one_out_bounds(svmqp.Solution(three_points, alpha=[0, 0, 0]))
+
+
+def test_a_problem_with_nu_is_refused():
+    with pytest.raises(svmqp.InputError, match="what nu means"):
+        svmqp.leave_one_out_bounds(svmqp.solve(svmqp.NuClassification(*blobs())))

@@ -37,7 +37,7 @@ def check_everywhere(path, samples=20):
         check_at(path, C)
 
 
-def exact_places(problem, C):
+def exact_positions(problem, C):
     """Each row's side of the margin in exact arithmetic, with b inside its optimal interval."""
     solution = svmqp.solve(problem.with_C(Fraction(C)), solver="exact")
     low, high = svmqp.verify(solution).b_interval
@@ -50,15 +50,15 @@ def check_events_exactly(path):
     """Just after each breakpoint, and just before the next, the events give the true positions."""
     problem, corners = path.problem, list(path.breakpoints)
     ends = [(corners[0] if corners else 1) / 1e4, *corners, (corners[-1] if corners else 1) * 1e4]
-    places = exact_places(problem, ends[0])
+    positions = exact_positions(problem, ends[0])
     for segment, (start, end) in enumerate(itertools.pairwise(ends)):
         for event in (event for event in path.events if start == event.C):
-            assert places[event.row] == event.before != event.after
-            places[event.row] = event.after
+            assert positions[event.row] == event.before != event.after
+            positions[event.row] = event.after
         for share in (1e-5, 1 - 1e-5):
-            assert exact_places(problem, start + share * (end - start)) == places
+            assert exact_positions(problem, start + share * (end - start)) == positions
         for name, counts in path.counts.items():
-            assert counts[segment] == list(places.values()).count(name)
+            assert counts[segment] == list(positions.values()).count(name)
 
 
 def test_three_points_by_hand(three_points):
@@ -75,6 +75,19 @@ def test_three_points_by_hand(three_points):
         assert path.at(C).w == pytest.approx([2 * alpha] * 2, rel=1e-12, abs=0)
     assert "enters the margin from inside: 0, 2" in repr(path)
     assert json.loads(json.dumps(path.to_dict(), allow_nan=False))["C"] == [0, None]
+
+
+def test_alpha_and_the_margin_width_are_read_off_the_line(three_points):
+    """α = (C, 0, C) up to C = 1/4, so ‖w‖ = √8·min(C, 1/4). On XOR, w = 0 for every C."""
+    path = svmqp.path(three_points)
+    assert path.alpha(0.1) == pytest.approx([0.1, 0, 0.1], rel=1e-12, abs=0)
+    assert [path.margin_width(C) for C in (0.1, 7)] == pytest.approx([50**0.5, 8**0.5])
+    assert path.ending == "From C = 0.25 on, the solution is the hard margin."
+    xor = svmqp.path(svmqp.Classification([[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, 0, 0]))
+    assert xor.margin_width(3) == math.inf
+    for read, C in itertools.product((xor.alpha, xor.margin_width), (0, math.inf)):
+        with pytest.raises(svmqp.InputError, match="C must be"):
+            read(C)
 
 
 def test_an_empty_margin_between_two_segments():
@@ -184,7 +197,7 @@ def test_a_range_without_breakpoints(three_points, C):
     assert path.at(C[1]).alpha[0] == pytest.approx(min(C[1], 0.25), rel=1e-12)
 
 
-def test_a_path_that_float64_cannot_finish_ends_where_it_is_still_certified():
+def test_a_path_that_float64_cannot_follow_ends_where_it_is_still_certified():
     """Distinct points are separable under RBF, so it must not report that they are not."""
     data = svmqp.load_data("moons")
     with pytest.warns(svmqp.ConvergenceWarning, match="float64"):

@@ -4,10 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-from contourpy import contour_generator
+from contourpy import contour_generator, convert_lines
 
 from svmqp._display.tables import number, numbers
-from svmqp._numerics.types import Array
 from svmqp.plots.axes import BLUE, RED
 from svmqp.plots.plane import on_grid
 from svmqp.teaching.explorer.board import KERNELS, Board
@@ -16,6 +15,7 @@ from svmqp.teaching.explorer.window import Window
 from svmqp.verification.certificate import Certificate
 
 _GRID = 161
+_CHUNKED = "ChunkCombinedOffset"  # A format that contourpy has for both regions and lines.
 _DECADES = {"C": 4, "gamma": 3}
 _HIGHEST_DEGREE = 6
 
@@ -29,10 +29,6 @@ def _sliders(board: Board) -> dict[str, list[int]]:
     return ends
 
 
-def _listed(lines: Any) -> list[Any]:
-    return [line.round(5).tolist() for line in lines]
-
-
 def _curves(certificate: Certificate | None, window: Window) -> dict[str, list[Any]]:
     """f = 0, f = ±1, and the outlines of where f is negative and positive, as lines of places."""
     if certificate is None or certificate.w_is_zero:
@@ -40,22 +36,14 @@ def _curves(certificate: Certificate | None, window: Window) -> dict[str, list[A
     steps = np.linspace(0, 1, _GRID)
     grid = np.meshgrid(steps, steps)
     values = on_grid(lambda at: certificate.solution.decision_function(window.points(at)), grid)
-    contours = contour_generator(*grid, values, line_type="Separate", fill_type="OuterOffset")
-
-    def outlines(low: float, high: float) -> list[Array]:
-        regions: Any = contours.filled(low, high)
-        return [
-            ring
-            for corners, offsets in zip(*regions, strict=True)
-            for ring in np.split(corners, offsets[1:-1])
-        ]
-
-    return {
-        "negative": _listed(outlines(-math.inf, 0)),
-        "positive": _listed(outlines(0, math.inf)),
-        "margins": _listed([*contours.lines(-1), *contours.lines(1)]),
-        "boundary": _listed(contours.lines(0)),
+    contours: Any = contour_generator(*grid, values, line_type="Separate", fill_type=_CHUNKED)
+    curves = {
+        "negative": convert_lines(contours.filled(-math.inf, 0), _CHUNKED, "Separate"),
+        "positive": convert_lines(contours.filled(0, math.inf), _CHUNKED, "Separate"),
+        "margins": [*contours.lines(-1), *contours.lines(1)],
+        "boundary": contours.lines(0),
     }
+    return {name: [line.round(5).tolist() for line in lines] for name, lines in curves.items()}
 
 
 def _points(board: Board, certificate: Certificate | None) -> list[dict[str, Any]]:
