@@ -2,6 +2,9 @@
 
 A factorisation inside OSQP or Clarabel heeds neither a time limit nor Ctrl-C. So large problems go
 to a child process, which can be killed. Small ones are not worth its start-up time.
+
+The child is a plain subprocess. loky and pebble build on multiprocessing, which refuses to start a
+child inside a Dask worker, and their children outlive a parent that is killed.
 """
 
 import contextlib
@@ -11,12 +14,16 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any
+from typing import Any, Protocol
 
-from svmqp.solvers.clock import Clock
+
+class Deadline(Protocol):
+    def tick(self) -> bool:
+        """Whether time has run out."""
 
 
 class OutOfTime(Exception):
@@ -28,9 +35,13 @@ class WorkerDied(Exception):
 
 
 class Worker:
-    """Calls a picklable callable, which keeps its state from one call to the next."""
+    """Calls a picklable `session`, which keeps its state from one call to the next.
 
-    def __init__(self, session: Callable[..., Any], clock: Clock, *, separate: bool) -> None:
+    If `separate`, it runs in a child process. A call that is cut short ends that process, and the
+    next call starts another, with the session as it was given.
+    """
+
+    def __init__(self, session: Callable[..., Any], clock: Deadline, *, separate: bool) -> None:
         self._session, self._clock, self._separate = session, clock, separate
         self._child: Any = None
 
@@ -42,6 +53,16 @@ class Worker:
                 warnings.catch_warnings(action="ignore"),
             ):
                 return self._session(*arguments)
+        try:
+            result = self._call_child(arguments)
+        except BaseException:
+            self.close()
+            raise
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def _call_child(self, arguments: tuple[Any, ...]) -> Any:
         messages: list[Any] = [arguments]
         if self._child is None:
             messages.insert(0, self._session)
@@ -52,6 +73,7 @@ class Worker:
                 stderr=subprocess.DEVNULL,
                 env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
             )
+        # A thread waits on the pipes, so that this one can watch the clock and take Ctrl-C.
         with ThreadPoolExecutor(1) as pool:
             reply = pool.submit(_exchange, self._child, messages)
             try:
@@ -59,12 +81,9 @@ class Worker:
                     if self._clock.tick():
                         raise OutOfTime
             except BaseException:
-                self._child.kill()
+                self._child.kill()  # This frees the thread.
                 raise
-        result = reply.result()
-        if isinstance(result, Exception):
-            raise result
-        return result
+        return reply.result()
 
     def close(self) -> None:
         if self._child is not None:
@@ -83,12 +102,12 @@ def _exchange(child: Any, messages: list[Any]) -> Any:
         child.stdin.flush()
         return pickle.load(child.stdout)
     except (OSError, EOFError, pickle.UnpicklingError):
-        return WorkerDied("the solver's process ended without an answer")
+        raise WorkerDied("the solver's process ended without an answer") from None
 
 
 def _exit_when_orphaned(parent: int) -> None:
     while os.getppid() == parent:
-        threading.Event().wait(1)
+        time.sleep(1)
     os._exit(1)
 
 

@@ -78,7 +78,7 @@ def test_the_children_of_a_caller_that_vanished_are_ended(monkeypatch):
     result = isolation.run_isolated("abandoned", None, b"no cell", b"no data", None)
     assert result.figures["status"] == "error"
     wait_until(lambda: set(psutil.Process().children()) <= before)
-    isolation.dismiss("abandoned")
+    isolation.end_children("abandoned")
 
 
 def test_a_cluster_without_workers_is_given_up_and_the_cells_are_left_to_do(tmp_path, monkeypatch):

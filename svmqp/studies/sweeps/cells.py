@@ -9,11 +9,10 @@ from svmqp._numerics.inputs import to_float
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.files.text import about
-from svmqp.problems.regression import Regression
 from svmqp.studies.sweeps.fingerprints import fingerprint
 from svmqp.studies.sweeps.grid import Setup, setups_for
 from svmqp.studies.sweeps.methods import Formulate
-from svmqp.studies.sweeps.sources import Source, checked_source, held_out_rows
+from svmqp.studies.sweeps.sources import Source, checked_source, has_classes, held_out_rows
 
 # Part of every cell's key. Set it to the current version when a release changes what a row means or
 # mends a wrong verdict, so that the rows of earlier releases are computed again.
@@ -63,23 +62,20 @@ class _Fold(NamedTuple):
     digest: str
 
 
-class _KernelNames:
-    """Two kernels that print alike, as lambdas do, must still differ in the table."""
-
-    def __init__(self) -> None:
-        self._digests: dict[str, list[str]] = {}
-
-    def __call__(self, kernel: Any) -> str:
-        digest = fingerprint(kernel, f"The kernel {kernel}")
-        alike = self._digests.setdefault(str(kernel), [])
-        if digest not in alike:
-            alike.append(digest)
-        return f"{kernel} #{alike.index(digest) + 1}".removesuffix(" #1")
+def _kernel_label(kernel: Any, seen: dict[str, list[str]]) -> str:
+    """Kernels that print alike, as lambdas do, are numbered. `seen` holds their digests."""
+    digest = fingerprint(kernel, f"The kernel {kernel}")
+    alike = seen.setdefault(str(kernel), [])
+    if digest not in alike:
+        alike.append(digest)
+    return f"{kernel} #{alike.index(digest) + 1}".removesuffix(" #1")
 
 
-def _setup_labels(setup: Setup, kernel_names: _KernelNames) -> dict[str, Any]:
+def _setup_labels(setup: Setup, kernels_seen: dict[str, list[str]]) -> dict[str, Any]:
     labels, kernel = dict(setup.settings), setup.settings["kernel"]
-    labels |= {"problem": setup.kind.__name__, "kernel": kernel_names(kernel)}
+    labels |= {"problem": setup.kind.__name__, "kernel": _kernel_label(kernel, kernels_seen)}
+    if "loss" in labels:
+        labels["loss"] = str(labels["loss"])
     labels["gamma"] = getattr(kernel, "gamma", None)
     for name in ("C", "nu", "epsilon", "intercept_scaling", "gamma"):
         labels[name] = None if labels.get(name) is None else to_float(labels[name])
@@ -93,18 +89,18 @@ def _folds(source: Source, kind: Any, count: int | None, seeds: list[int]) -> It
         if count is None:
             yield _Fold(seed, None, None, "")
             continue
-        tests = held_out_rows(source.y, count, seed, is_stratified=kind is not Regression)
+        tests = held_out_rows(source.y, count, seed, is_stratified=has_classes(kind))
         yield from (_Fold(seed, k, rows, fingerprint(rows)) for k, rows in enumerate(tests))
 
 
 def _cells_of(
-    name: str, source: Source, setups: list[Setup], axes: Axes, options: Options, names: Any
+    name: str, source: Source, setups: list[Setup], axes: Axes, options: Options, seen: Any
 ) -> Iterator[Cell]:
     content = fingerprint([source.X, source.y, source.sample_weight], "It")
     kinds = {setup.kind for setup in setups}
     folds = {kind: list(_folds(source, kind, options.folds, axes.seeds)) for kind in kinds}
     described = [
-        (setup, _setup_labels(setup, names), fingerprint(setup.settings | {"C": None}))
+        (setup, _setup_labels(setup, seen), fingerprint(setup.settings | {"C": None}))
         for setup in setups
     ]
     for formulation, formulate in axes.formulations.items():
@@ -132,20 +128,23 @@ def plan(
     sources: dict[str, Source], axes: Axes, options: Options
 ) -> tuple[dict[str, Source], list[Cell]]:
     """The checked data, and the cells in the order of the table. No cell comes twice."""
-    checked, cells, names = {}, {}, _KernelNames()
+    checked, cells = {}, {}
+    kernels_seen: dict[str, list[str]] = {}
     unused = {name for point in axes.points for name in point}
     for name, source in sources.items():
         with about(name):
             setups, used = setups_for(source, axes.points)
             kernels = [setup.settings["kernel"] for setup in setups]
-            has_targets = all(setup.kind is Regression for setup in setups)
+            has_targets = not any(has_classes(setup.kind) for setup in setups)
             checked[name] = checked_source(source, kernels, has_targets)
-            for cell in _cells_of(name, checked[name], setups, axes, options, names):
+            for cell in _cells_of(name, checked[name], setups, axes, options, kernels_seen):
                 cells[cell.key] = cell
         unused -= used
-    for name in sorted(unused):
+    if unused:
         kinds = ", ".join(sorted({cell.labels["problem"] for cell in cells.values()}))
-        raise InputError(f"The parameter {name} applies to none of these problems ({kinds}).")
+        raise InputError(
+            f"The parameter {min(unused)} applies to none of these problems ({kinds})."
+        )
     return checked, list(cells.values())
 
 

@@ -67,10 +67,6 @@ def versions() -> dict[str, str]:
     return dict(zip(_VERSIONS, found, strict=True))
 
 
-def unanswered(status: str, message: str) -> dict[str, Any]:
-    return {"status": str(status), "message": message, **versions()}
-
-
 def table_of(rows: Sequence[dict[str, Any]]) -> "pandas.DataFrame":
     """Every column is there, with one type, whatever the rows hold."""
     import pandas as pd

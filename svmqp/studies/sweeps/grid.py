@@ -1,8 +1,6 @@
 """The grid of parameters: its points, checked and in one spelling, for each data set."""
 
-import inspect
 from collections.abc import Iterable, Mapping
-from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -16,12 +14,8 @@ from svmqp.problems.labels import _class_weights
 from svmqp.problems.losses import LOSSES, chosen
 from svmqp.problems.multiclass import MULTICLASS_LOSSES, Multiclass
 from svmqp.problems.regression import REGRESSION_LOSSES, Regression
-from svmqp.studies.sweeps.sources import Source
+from svmqp.studies.sweeps.sources import PARAMETERS, Source, default_settings
 
-PARAMETERS = (
-    *("C", "nu", "epsilon", "kernel", "loss"),
-    *("intercept", "intercept_scaling", "class_weight", "standardize"),
-)
 _TWO_POINTS = [[0.0], [1.0]], [0, 1]
 
 
@@ -54,7 +48,7 @@ def _checked_value(name: str, value: Any) -> Any:
     """A value that no data could make right is refused, in the problems' own words."""
     if name == "kernel":
         return as_kernel(value)
-    if name == "loss":
+    if name == "loss" and isinstance(value, str):
         return chosen(value, name, [*LOSSES, *MULTICLASS_LOSSES, *REGRESSION_LOSSES])
     if name == "intercept":
         return Classification(*_TWO_POINTS, intercept=value).intercept.value
@@ -67,9 +61,9 @@ def _checked_value(name: str, value: Any) -> Any:
         _class_weights(value, labels, np.arange(len(labels)))
         return dict(value) if isinstance(value, Mapping) else value
     kind: Any = {"nu": NuClassification, "epsilon": Regression}.get(name, Classification)
-    needed = {"intercept": "penalised"} if name == "intercept_scaling" else {}
-    kind(*_TWO_POINTS, **needed, **{name: value})
-    return _number(value, name)
+    others = {"intercept": "penalised"} if name == "intercept_scaling" else {}
+    kind(*_TWO_POINTS, **others, **{name: value})
+    return value if name == "loss" else _number(value, name)
 
 
 def grid_points(parameters: Any) -> list[dict[str, Any]]:
@@ -78,21 +72,14 @@ def grid_points(parameters: Any) -> list[dict[str, Any]]:
     for grid in several({} if parameters is None else parameters, "parameters"):
         if not isinstance(grid, Mapping):
             raise InputError(f'parameters must be a dict such as {{"C": [1, 10]}}, not {grid!r}.')
-        for name in (name for name in grid if name not in PARAMETERS):
+        if unknown := [name for name in grid if name not in PARAMETERS]:
             raise InputError(
-                f"There is no parameter {name!r}. Choose from {', '.join(PARAMETERS)}. A kernel's "
-                "own go inside it, as in kernel=[RBF(gamma=0.1), RBF(gamma=1)]."
+                f"There is no parameter {unknown[0]!r}. Choose from {', '.join(PARAMETERS)}. A "
+                "kernel's own go inside it, as in kernel=[RBF(gamma=0.1), RBF(gamma=1)]."
             )
         axes = [[_checked_value(name, v) for v in several(grid[name], name)] for name in grid]
         points += [dict(zip(grid, values, strict=True)) for values in product(*axes)]
     return points
-
-
-@cache
-def _defaults(kind: type) -> dict[str, Any]:
-    arguments = inspect.signature(kind).parameters
-    defaults = {name: arguments[name].default for name in PARAMETERS if name in arguments}
-    return defaults | {"standardize": False}
 
 
 def _distinct_labels(source: Source) -> list[Any]:
@@ -119,7 +106,7 @@ def _kind(labels: list[Any], point: dict[str, Any]) -> Any:
 
 def _applicable(source: Source, kind: Any) -> set[str]:
     is_gram = source.settings.get("kernel") == Precomputed()
-    return _defaults(kind).keys() - ({"kernel", "standardize"} if is_gram else set())
+    return default_settings(kind).keys() - ({"kernel", "standardize"} if is_gram else set())
 
 
 def setups_for(source: Source, points: list[dict[str, Any]]) -> tuple[list[Setup], set[str]]:
@@ -130,7 +117,7 @@ def setups_for(source: Source, points: list[dict[str, Any]]) -> tuple[list[Setup
     for point in points:
         kind: Any = source.kind or _kind(labels, point)
         applied = {name: point[name] for name in point.keys() & _applicable(source, kind)}
-        settings = _defaults(kind) | source.settings | applied
+        settings = default_settings(kind) | source.settings | applied
         if "C" in settings:
             settings["C"] = _number(settings["C"], "C")
         setups.append(Setup(kind, settings))

@@ -14,14 +14,13 @@ from svmqp.errors import ConvergenceWarning, InputError, NotSeparableError, TooL
 from svmqp.formulations.base import Formulation
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
-from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
 from svmqp.solvers.routes import problem_of
 from svmqp.studies.solve import solve
 from svmqp.studies.sweeps.cells import Cell
-from svmqp.studies.sweeps.columns import Failure, unanswered, versions
+from svmqp.studies.sweeps.columns import Failure, versions
 from svmqp.studies.sweeps.fingerprints import fingerprint
-from svmqp.studies.sweeps.sources import Rows, Source, split
+from svmqp.studies.sweeps.sources import Rows, Source, has_classes, split
 from svmqp.studies.sweeps.warm import packed, unpacked
 from svmqp.studies.verify import verify
 from svmqp.verification.assessment import Verdict
@@ -66,9 +65,9 @@ def _solve(cell: Cell, source: Source, start_text: str | None) -> _Solved:
         started = time.perf_counter()
         solution = solve(what, solver=cell.solver, **settings)
         seconds += time.perf_counter() - started
-    said = (str(warning.message) for warning in caught if warning.category is ConvergenceWarning)
+    messages = (str(one.message) for one in caught if one.category is ConvergenceWarning)
     start_C = start.problem.C if start else None
-    return _Solved(problem, solution, rows, seconds, start_C, next(said, None))
+    return _Solved(problem, solution, rows, seconds, start_C, next(messages, None))
 
 
 def _solve_with_code_loaded(cell: Cell, source: Source, start: str | None) -> _Solved:
@@ -128,11 +127,11 @@ def _certified(solved: _Solved, cell: Cell) -> dict[str, Any]:
 def _effort(solved: _Solved) -> dict[str, Any]:
     info = solved.solution.info
     names = ("iterations", "finish_steps", "gap_before_finish")
-    route = [getattr(info, name) for name in ("formulation", "solver") if hasattr(info, name)]
+    method = [getattr(info, name) for name in ("formulation", "solver") if hasattr(info, name)]
     return {name: getattr(info, name, None) for name in names} | {
         "seconds": solved.seconds,
         "start_C": solved.start_C,
-        "route": " by ".join(route),
+        "route": " by ".join(method),
     }
 
 
@@ -157,18 +156,22 @@ def _scores(solved: _Solved) -> dict[str, Any]:
         return scores
     for name, (X, y) in solved.rows.items():
         predicted, scores[f"n_{name}"] = np.asarray(solved.solution.predict(X)), len(y)
-        if isinstance(solved.problem, Regression):
-            scores[f"{name}_rmse"] = float(np.sqrt(np.mean((to_floats(predicted) - y) ** 2)))
-        else:
+        if has_classes(type(solved.problem)):
             scores[f"{name}_accuracy"] = float(np.mean(predicted == y))
+        else:
+            scores[f"{name}_rmse"] = float(np.sqrt(np.mean((to_floats(predicted) - y) ** 2)))
     return scores
+
+
+def unanswered(status: str, message: str) -> Result:
+    return Result({"status": str(status), "message": message, **versions()})
 
 
 def failure(error: Exception) -> Result:
     for kind, status in _FAILURES.items():
         if isinstance(error, kind):
-            return Result(unanswered(status, str(error)))
-    return Result(unanswered(Failure.ERROR, f"{type(error).__name__}: {error}"))
+            return unanswered(status, str(error))
+    return unanswered(Failure.ERROR, f"{type(error).__name__}: {error}")
 
 
 def measure(cell: Cell, source: Source, start: str | None) -> Result:

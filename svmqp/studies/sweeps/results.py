@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Container, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -23,7 +23,10 @@ _LONGEST_HEADER = 1000
 _LINE_START = b'{"cell": "'
 _OTHER_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".gz")
 
-Record = tuple[dict[str, Any], str | None]
+
+class Record(NamedTuple):
+    row: dict[str, Any]
+    start: str | None
 
 
 def _parsed(line: bytes) -> dict[str, Any]:
@@ -82,11 +85,11 @@ class ResultsFile:
         self._file.flush()
         os.fsync(self._file.fileno())
 
-    def _mend_end(self, last: bytes, is_sound: bool) -> None:
+    def _repair_last_line(self, last: bytes, is_intact: bool) -> None:
         """A kill can leave half a line, and the next must not be joined to it."""
         if last.endswith(b"\n"):
             return
-        if not is_sound and _LINE_START.startswith(last[: len(_LINE_START)]):
+        if not is_intact and _LINE_START.startswith(last[: len(_LINE_START)]):
             self._file.truncate(self._file.seek(-len(last), os.SEEK_END))
         else:
             self._write("")
@@ -95,15 +98,15 @@ class ResultsFile:
         """The latest record of each of these cells. A line that fails its checksum is not used."""
         self._file.seek(0)
         records, damaged = {}, []
-        line, is_sound = self._file.readline(), True
+        line, is_intact = self._file.readline(), True
         for number, line in enumerate(self._file, 2):
             entry = _parsed(line)
-            is_sound = entry.pop("check", None) == _checksum(entry)
-            if is_sound and entry["cell"] in keys:
-                records[entry["cell"]] = entry["row"], entry["start"]
-            elif not is_sound and line.strip() and line.endswith(b"\n"):
+            is_intact = entry.pop("check", None) == _checksum(entry)
+            if is_intact and entry["cell"] in keys:
+                records[entry["cell"]] = Record(entry["row"], entry["start"])
+            elif not is_intact and line.strip() and line.endswith(b"\n"):
                 damaged.append(number)
-        self._mend_end(line, is_sound)
+        self._repair_last_line(line, is_intact)
         if damaged:
             warnings.warn(
                 f"{self.path}: {len(damaged)} damaged or edited lines are ignored, the first at "

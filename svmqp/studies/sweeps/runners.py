@@ -10,12 +10,11 @@ from typing import Any
 import cloudpickle
 
 from svmqp.studies.sweeps.cells import Cell
-from svmqp.studies.sweeps.columns import Failure, unanswered
-from svmqp.studies.sweeps.isolation import dismiss, run_isolated
-from svmqp.studies.sweeps.measuring import Result, failure, measure
+from svmqp.studies.sweeps.columns import Failure
+from svmqp.studies.sweeps.isolation import end_children, run_isolated
+from svmqp.studies.sweeps.measuring import Result, failure, measure, unanswered
 from svmqp.studies.sweeps.sources import Source
 
-_MOST_SUBMITTED = 2000
 _SECONDS_WITHOUT_WORKERS = 600.0
 _SECONDS_FOR_A_REPLY = 60.0
 
@@ -29,23 +28,28 @@ class Runner:
         self._sources = sources
 
     def submit(self, cell: Cell, start: str | None) -> Any:
-        return _finished(measure(cell, self._sources[cell.labels["data"]], start))
+        return _completed(measure(cell, self._sources[cell.labels["data"]], start))
 
     def result(self, future: Any) -> Result | None:
         """None while the cell is under way."""
-        return future.result() if future.done() else None
+        try:
+            return future.result() if future.done() else None
+        except OSError as error:  # No process could be started.
+            return failure(error)
 
     def close(self) -> None:
         """Stop whatever is under way."""
 
 
-def _finished(result: Result) -> Future[Result]:
+def _completed(result: Result) -> Future[Result]:
     future: Future[Result] = Future()
     future.set_result(result)
     return future
 
 
-class _Isolating(Runner):
+class _ExecutorRunner(Runner):
+    """Each of the executor's threads passes its cell to a child process, and waits."""
+
     def __init__(self, sources: dict[str, Source], executor: Any) -> None:
         super().__init__(sources)
         self._executor, self._name = executor, uuid.uuid4().hex
@@ -62,37 +66,29 @@ class _Isolating(Runner):
             task = cell.options.time_limit, cloudpickle.dumps(cell), self._shared[name], start
             return self._executor.submit(run_isolated, self._name, *task)
         except Exception as error:
-            return _finished(failure(error))
+            return _completed(failure(error))
 
 
-class LocalRunner(_Isolating):
-    """Each thread only waits for a child process."""
-
+class LocalRunner(_ExecutorRunner):
     def __init__(self, sources: dict[str, Source], workers: int) -> None:
         super().__init__(sources, ThreadPoolExecutor(workers, thread_name_prefix="svmqp-sweep"))
         self.capacity = 2 * workers
 
-    def result(self, future: Any) -> Result | None:
-        try:
-            return super().result(future)
-        except OSError as error:  # No process could be started.
-            return failure(error)
-
     def close(self) -> None:
         self._executor.shutdown(wait=False, cancel_futures=True)
-        dismiss(self._name)
+        end_children(self._name)
         self._executor.shutdown()
 
 
-class DaskRunner(_Isolating):
+class DaskRunner(_ExecutorRunner):
     """Dask itself sends the cells of a worker that dies to another."""
 
-    capacity = _MOST_SUBMITTED
+    capacity = 2000
 
     def __init__(self, sources: dict[str, Source], client: Any) -> None:
         super().__init__(sources, client)
         self._futures: set[Any] = set()
-        self._last_asked = self._last_staffed = time.monotonic()
+        self._last_checked = self._last_had_workers = time.monotonic()
 
     def _share(self, data: bytes) -> Any:
         """As a task, which the scheduler can run again. Scattered data die with their worker."""
@@ -107,11 +103,11 @@ class DaskRunner(_Isolating):
 
     def _check_for_workers(self) -> None:
         now = time.monotonic()
-        if now > self._last_asked + 1:
-            self._last_asked = now
+        if now > self._last_checked + 1:
+            self._last_checked = now
             if self._executor.nthreads():
-                self._last_staffed = now
-        if self._last_asked > self._last_staffed + _SECONDS_WITHOUT_WORKERS:
+                self._last_had_workers = now
+        if self._last_checked > self._last_had_workers + _SECONDS_WITHOUT_WORKERS:
             raise TimeoutError(f"it has had no worker for {_SECONDS_WITHOUT_WORKERS:g} s")
 
     def result(self, future: Any) -> Result | None:
@@ -122,7 +118,7 @@ class DaskRunner(_Isolating):
             result: Result = future.result(timeout=_SECONDS_FOR_A_REPLY)
         except Exception as error:
             message = f"The cluster lost the cell. {type(error).__name__}: {error}"
-            result = Result(unanswered(Failure.CRASHED, message))
+            result = unanswered(Failure.CRASHED, message)
         self._futures.discard(future)
         return result
 
@@ -130,4 +126,4 @@ class DaskRunner(_Isolating):
         with suppress(Exception):  # The cluster may be gone, and its children with it.
             for future in [*self._futures, *self._shared.values()]:
                 future.cancel()
-            self._executor.run(dismiss, self._name, on_error="ignore")
+            self._executor.run(end_children, self._name, on_error="ignore")

@@ -1,8 +1,10 @@
 """A sweep's data sets, and the problem on the training rows of each fold."""
 
+import inspect
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +16,15 @@ from svmqp.files.dataset import Dataset
 from svmqp.files.loading import load_data
 from svmqp.files.reading import Reading, standardization
 from svmqp.kernels.base import Kernel, Precomputed
-from svmqp.problems.classification import Binary, NuClassification
+from svmqp.problems.classification import Binary
 from svmqp.problems.labels import checked_classes, checked_sample_weight
 from svmqp.problems.problem import Problem
-from svmqp.problems.regression import Regression
+from svmqp.studies.sweeps.identities import is_own
 
+PARAMETERS = (
+    *("C", "nu", "epsilon", "kernel", "loss"),
+    *("intercept", "intercept_scaling", "class_weight", "standardize"),
+)
 _ACCEPTED = "a Dataset, a pair (X, y), a built-in name, a path or a problem such as Classification"
 
 
@@ -40,24 +46,45 @@ class Rows(NamedTuple):
     y: Array
 
 
+@cache
+def default_settings(kind: type) -> dict[str, Any]:
+    """The parameters that a kind of problem has, with their defaults."""
+    arguments = inspect.signature(kind).parameters
+    defaults = {name: arguments[name].default for name in PARAMETERS if name in arguments}
+    return defaults | {"standardize": False}
+
+
+def _built_in(kind: type) -> type:
+    """The kind itself, or the one that a user's subclass extends."""
+    return next(base for base in kind.__mro__ if is_own(base.__module__))
+
+
+def has_classes(kind: type) -> bool:
+    """Whether y holds labels, and not the targets of a regression."""
+    return "class_weight" in default_settings(_built_in(kind))
+
+
 def _as_given(numbers: Numbers | None) -> Any:
     """Fractions stay fractions, for the exact solver."""
     return None if numbers is None else numbers.as_given
 
 
 def _from_problem(problem: Problem) -> Source:
-    names = ["nu"] if isinstance(problem, NuClassification) else ["loss", "intercept_scaling"]
-    settings = {name: getattr(problem, name) for name in ["kernel", *names]}
-    if not isinstance(problem, NuClassification):
-        settings |= {"C": problem._exact_C, "intercept": problem.intercept.value}
+    arguments = inspect.signature(_built_in(type(problem))).parameters
+    if "y" not in arguments:
+        raise InputError(f"A sweep needs labels or targets, and {type(problem).__name__} has none.")
+    names = ("kernel", "nu", "epsilon", "loss", "intercept_scaling")
+    settings = {name: getattr(problem, name) for name in names if name in arguments}
+    if "C" in arguments:
+        settings["C"] = problem._exact_C
+    if "intercept" in arguments:
+        settings["intercept"] = problem.intercept.value
     weights = problem.weights
     if isinstance(problem, Binary):
         weights = _as_given(problem._sample_weight)
         if any(weight != 1 for weight in problem._class_weight):
             labels = problem.classes.tolist()
             settings["class_weight"] = dict(zip(labels, problem._class_weight, strict=True))
-    elif isinstance(problem, Regression):
-        settings["epsilon"] = problem.epsilon
     X = _as_given(problem.data) if problem.kernel.is_tiled else problem.X
     return Source(X, problem._given_y, weights, type(problem), settings)
 

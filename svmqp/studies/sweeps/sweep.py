@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from joblib import cpu_count
 from tqdm import tqdm
@@ -32,38 +32,32 @@ _POLL_SECONDS = 0.005
 _RETRIED = (Failure.ERROR, Failure.CRASHED)
 
 
-class _Chain:
-    """Cells in order of C. Each starts from the nearest optimal answer below it."""
+class _Chain(NamedTuple):
+    """The cells that are left, in order of C, and the nearest optimal answer below them."""
 
-    def __init__(self, cells: list[Cell], done: dict[str, Record]) -> None:
-        self._cells, self._done = deque(cells), done
-        self.start: str | None = None
-
-    def next_cell(self) -> Cell | None:
-        while self._cells:
-            cell = self._cells.popleft()
-            if cell.key not in self._done:
-                return cell
-            self.start = self._done[cell.key][1] or self.start
-        return None
+    cells: deque[Cell]
+    start: str | None
 
 
-def _finishing(chains: list[_Chain], runner: Runner) -> Iterator[tuple[Cell, Result]]:
-    """Each cell that is left, as it finishes."""
-    waiting = deque(chains)
-    running: dict[_Chain, tuple[Cell, Any]] = {}
+def _run(
+    cells: list[Cell], done: dict[str, Record], runner: Runner
+) -> Iterator[tuple[Cell, Result]]:
+    """Each cell that is not done, as it ends. A chain's cells run in turn."""
+    waiting = deque(_Chain(deque(chain), None) for chain in chains_of(cells))
+    running: dict[str, tuple[Any, _Chain]] = {}
     while waiting or running:
         while waiting and len(running) < runner.capacity:
-            chain = waiting.popleft()
-            if cell := chain.next_cell():
-                running[chain] = cell, runner.submit(cell, chain.start)
+            chain, start = waiting.popleft()
+            while chain and chain[0].key in done:
+                start = done[chain.popleft().key].start or start
+            if chain:
+                running[chain[0].key] = runner.submit(chain[0], start), _Chain(chain, start)
         count = len(running)
-        for chain, (cell, future) in list(running.items()):
+        for key, (future, (chain, start)) in list(running.items()):
             if result := runner.result(future):
-                yield cell, result
-                chain.start = result.start or chain.start
-                del running[chain]
-                waiting.appendleft(chain)
+                del running[key]
+                yield chain.popleft(), result
+                waiting.appendleft(_Chain(chain, result.start or start))
         if len(running) == count:
             time.sleep(_POLL_SECONDS)
 
@@ -72,13 +66,12 @@ def _rows(
     cells: list[Cell], runner: Runner, results: ResultsFile, progress: bool | None
 ) -> list[dict[str, Any]]:
     found = results.read({cell.key for cell in cells})
-    done = {key: record for key, record in found.items() if record[0]["status"] not in _RETRIED}
-    rows = {key: row for key, (row, _) in done.items()}
-    chains = [_Chain(chain, done) for chain in chains_of(cells)]
+    done = {key: record for key, record in found.items() if record.row["status"] not in _RETRIED}
+    rows = {key: record.row for key, record in done.items()}
     # tqdm takes None to mean: only in a terminal.
     is_hidden = None if progress is None and "ipykernel" not in sys.modules else progress is False
     with tqdm(total=len(cells), initial=len(done), unit="cell", disable=is_hidden) as bar:
-        for cell, result in _finishing(chains, runner):
+        for cell, result in _run(cells, done, runner):
             rows[cell.key] = results.append(cell.key, cell.labels | result.figures, result.start)
             bar.update()
     return [rows[cell.key] | cell.labels for cell in cells]
@@ -124,7 +117,7 @@ def sweep(
         folds: the number of folds for cross-validation, stratified unless it is regression.
         seed: for drawing the folds. Several seeds repeat the cross-validation.
         tol: the relative gap to reach and to certify, or several.
-        refine: whether the active-set finish follows each solver.
+        refine: whether the active-set refinement follows each solver.
         warm_start: whether each C starts from the answer for the one below it.
         time_limit: seconds for each solve.
         file: where each row is written as it arrives. Cells that are already there are not run.
