@@ -1,11 +1,16 @@
-"""The site: sphinx-build docs build/site. The pages are plain Markdown, with no directives."""
+"""The site: sphinx-build docs build/site. Only api.md has a directive."""
 
+import shutil
 import sys
 from pathlib import Path
 
 import svmqp
 
-sys.path.insert(0, str(Path(__file__).parent / "_extensions"))
+HERE = Path(__file__).parent
+sys.path.insert(0, str(HERE / "_extensions"))
+shutil.rmtree(HERE / "generated", ignore_errors=True)  # Pages of names that are gone would linger.
+
+import api_pages  # noqa: E402
 
 project = html_title = "svmqp"
 release = svmqp.__version__
@@ -13,7 +18,18 @@ html_theme = "furo"
 html_show_copyright = False
 smartquotes_action = "D"  # Dashes only: quotes in docstrings are Python's.
 
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "api_pages", "plain_pages"]
+extensions = [
+    "myst_nb",
+    "sphinx.ext.autosummary",
+    "sphinx.ext.napoleon",
+    "docstrings",
+    "plain_pages",
+]
+templates_path = ["_templates"]
+
+autosummary_context = api_pages.context()
+# Some file systems would take its page for that of svmqp.audit.
+autosummary_filename_map = {"svmqp.Audit": "svmqp.Audit-class"}
 
 myst_heading_anchors = 4
 myst_enable_extensions = ["dollarmath"]

@@ -1,7 +1,6 @@
 """Make a site of pages that were written to be read on a code host."""
 
 import re
-import shutil
 from pathlib import Path
 
 from sphinx.application import Sphinx
@@ -10,7 +9,6 @@ from sphinx.application import Sphinx
 def copy_notebooks(app: Sphinx) -> None:
     """Sphinx reads only its own folder, so the notebooks are copied in and their links follow."""
     copies = Path(app.srcdir, "generated", "notebooks")
-    shutil.rmtree(copies, ignore_errors=True)
     copies.mkdir(parents=True)
     for notebook in Path(app.srcdir).parent.glob("notebooks/*.ipynb"):
         text = notebook.read_text(encoding="utf-8").replace("](../docs/", "](../../")
@@ -19,7 +17,7 @@ def copy_notebooks(app: Sphinx) -> None:
 
 def _toctree(caption: str, text: str, pattern: str) -> str:
     pages = dict.fromkeys(re.findall(rf"\]\(({pattern})\)", text))
-    options = [":hidden:", *[f":caption: {caption}"] * bool(caption)]
+    options = [":hidden:", f":caption: {caption}"] if caption else [":hidden:"]
     return "\n".join(["", "```{toctree}", *options, "", *pages, "```", ""])
 
 

@@ -86,7 +86,10 @@ class Printable:
     """A result made of paragraphs and tables, which shows itself in a terminal and in Jupyter."""
 
     def sections(self) -> Sequence[str | Table]:
-        """The paragraphs and tables, in the order shown."""
+        """The paragraphs and tables, in the order shown.
+
+        :meta private:
+        """
         raise NotImplementedError
 
     def __repr__(self) -> str:

@@ -10,6 +10,8 @@ from urllib.parse import unquote, urldefrag
 
 import pytest
 
+import svmqp
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -68,6 +70,12 @@ def test_result_types_and_inherited_members_are_there(documented, name):
     assert [entry for entry in documented if entry.endswith(f".{name}")]
 
 
+def test_members_that_are_marked_private_or_come_from_other_libraries_are_left_out(documented):
+    assert hasattr(svmqp.Certificate, "sections")
+    assert "svmqp.Certificate.to_dict" in documented
+    assert documented.isdisjoint({"svmqp.Certificate.sections", "svmqp.SVC.get_params"})
+
+
 def test_every_link_and_anchor_leads_somewhere(pages):
     broken = []
     for page, text in pages.items():
@@ -90,9 +98,9 @@ def test_the_notebooks_are_pages_with_their_pictures(site, pages):
 @pytest.mark.parametrize(
     ("page", "words"),
     [
-        ("verification", "<strong>lower, upper</strong>"),
-        ("problems", "α − α*"),
-        ("solvers", "time_limit=None"),
+        ("svmqp.Certificate", "<strong>lower, upper</strong>"),
+        ("svmqp.Solution", "α − α*"),
+        ("svmqp.solve", "time_limit=None"),
     ],
 )
 def test_docstrings_and_signatures_come_through_as_written(site, pages, page, words):
