@@ -1,9 +1,9 @@
 """An answer to a custom model."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -11,14 +11,22 @@ import numpy as np
 from svmqp._display.tables import Printable, Table, number, numbers, plain
 from svmqp._numerics.inputs import checked_array
 from svmqp._numerics.types import Array
-from svmqp.custom.conic.judgement import Witness
+from svmqp.custom.classifier import Classifier
+from svmqp.custom.compiled import CompiledModel
+from svmqp.custom.conic.assessment import Witness
 from svmqp.custom.expressions import evaluate
-from svmqp.custom.function import Function
-from svmqp.custom.snapshot import Snapshot
 from svmqp.errors import InputError
-from svmqp.formulations.primal import Primal
+from svmqp.problems.problem import Problem
 from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.solution import Solution
+
+
+class Source(NamedTuple):
+    """An answer's model, the solver's witness if any, and the coefficients if they gave its w."""
+
+    model: CompiledModel
+    witness: Witness | None = None
+    coefficients: Array | None = None
 
 
 def _shown(value: Any) -> str:
@@ -39,13 +47,11 @@ class CustomSolution(Printable):
         info: how the solve went; None for an answer from elsewhere.
     """
 
-    _snapshot: Snapshot
+    _source: Source
     values: Mapping[str, Array]
     multipliers: Mapping[str, Any]
     status: Status = Status.UNCHECKED
     info: SolveInfo | None = None
-    _witness: Witness | None = field(default=None, kw_only=True)
-    _coefficients: Array | None = field(default=None, kw_only=True)  # if w was given by them
 
     def __post_init__(self) -> None:
         for value in (*self.values.values(), *self.multipliers.values()):
@@ -63,28 +69,26 @@ class CustomSolution(Printable):
         """Any cvxpy expression in the model's variables and parameters, at this answer."""
         if not isinstance(expression, cp.Expression):
             raise InputError(f"value needs a cvxpy expression, not {type(expression).__name__}.")
-        names = self._snapshot.names
-        values = {key: self.values[name] for key, name in names.items() if name in self.values}
-        return evaluate(expression, values | self._snapshot.parameters)[()]
+        model = self._source.model
+        values = {k: self.values[name] for k, name in model.names.items() if name in self.values}
+        return evaluate(expression, values | model.parameters)[()]
 
     @cached_property
     def objective(self) -> float | None:
         """The model's own objective, or None while some variables have no value."""
-        snapshot = self._snapshot
-        if self.values.keys() != snapshot.variables.keys():
+        model = self._source.model
+        if self.values.keys() != model.variables.keys():
             return None
-        return snapshot.sense * snapshot.measure(snapshot.x_of(self.values)).value
+        return model.sense * model.measure(model.x_of(self.values)).value
+
+    @property
+    def problem(self) -> Problem | None:
+        """The problem that `classifier` answers, or None if the model has no classifier."""
+        return self._source.model.problem
 
     @cached_property
-    def _function(self) -> Function:
-        snapshot = self._snapshot
-        if not isinstance(snapshot.base, Primal):
-            raise InputError("Only a model that started from a built-in primal has a classifier.")
-        names = [name for name in "wb" if name in snapshot.variables]
-        if missing := [name for name in names if name not in self.values]:
-            raise InputError(f"The classifier needs {missing[0]}, which this answer lacks.")
-        parts = {name: self.values[name] for name in names}
-        return Function(snapshot.base.problem, snapshot.features, parts, self._coefficients)
+    def _classifier(self) -> Classifier:
+        return Classifier(self._source.model, self.values, self._source.coefficients)
 
     @property
     def classifier(self) -> Solution:
@@ -92,15 +96,15 @@ class CustomSolution(Printable):
 
         With a kernel it holds coefficients for w. A warning says if they miss the model's scores.
         """
-        return self._function.checked_solution()
+        return self._classifier.checked_solution()
 
     def decision_function(self, X: Any) -> Array:
         """w·φ(x) + b for each row of X."""
-        return self._function.values(X)
+        return self._classifier.decision_function(X)
 
     def predict(self, X: Any) -> Array:
         """The label, or for regression the value, of each row of X."""
-        return self._function.problem._decide(self._function.values(X))
+        return self._classifier.problem._decide(self._classifier.decision_function(X))
 
     def to_dict(self) -> dict[str, Any]:
         names = ("status", "objective", "values", "multipliers", "info")
@@ -111,31 +115,35 @@ class CustomSolution(Printable):
         rows += [[name, _shown(value)] for name, value in self.values.items()]
         rows += [[f"multipliers: {k}", _shown(value)] for k, value in self.multipliers.items()]
         if info := self.info:
-            solver = (
-                f"{info.solver}, {info.iterations} iterations, gap {info.gap_before_finish:.1e}"
-            )
-            rows.append(["solver", solver])
+            effort = f"{info.iterations} iterations, gap {info.gap_before_finish:.1e}"
+            rows.append(["solver", f"{info.solver}, {effort}"])
             if info.finish_steps:
-                rows.append(["finish", f"{info.finish_steps} steps, gap {info.gap:.1e}"])
-        return [Table(rows), *([info.advice] if info and info.advice else [])]
+                rows.append(["refinement", f"{info.finish_steps} steps, gap {info.gap:.1e}"])
+        return [Table(rows), info.advice] if info and info.advice else [Table(rows)]
+
+
+def source_of(solution: CustomSolution) -> Source:
+    """A function, because a solution's attribute names are left to the user's variables."""
+    return solution._source
 
 
 def _checked(value: Any, name: str, shape: tuple[int, ...]) -> Array:
     return checked_array(value, name, shape, "entry of its shape").values.reshape(shape)
 
 
-def unknown(kind: str, name: str, known: Collection[str]) -> InputError:
-    others = f", only {', '.join(known)}." if known else ", nor any other."
-    lapsed = " The built-in ones lapse when nothing else uses xi." * (name in ("margin", "slack"))
-    return InputError(f"The model has no {kind} {name!r}{others}{lapsed}")
+def require_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            others = f"only {', '.join(known)}." if known else "nor any other."
+            if name in ("margin", "slack"):
+                others += " The built-in ones lapse when nothing else uses xi."
+            raise InputError(f"The model has no {kind} {name!r}, {others}")
 
 
-def _with_w(
-    snapshot: Snapshot, values: Mapping[str, Any]
-) -> tuple[Mapping[str, Any], Array | None]:
+def _with_w(model: CompiledModel, values: Mapping[str, Any]) -> tuple[dict[str, Any], Array | None]:
     """The values with w in place of a kernel's coefficients, and those coefficients."""
-    features, values = snapshot.features, dict(values)
-    if features is None or "coefficients" in snapshot.variables:
+    features, values = model.features, dict(values)
+    if features is None or "coefficients" in model.variables:
         return values, None
     if "w" in values and (values["w"] is None or "coefficients" in values):
         raise InputError(
@@ -146,40 +154,31 @@ def _with_w(
         return values, None
     shape = (features.problem.n_samples, *features.problem._outputs)
     c = _checked(values.pop("coefficients"), "coefficients", shape).reshape(shape[0], -1)
-    return values | {"w": features.weights(c).T.reshape(snapshot.variables["w"].shape)}, c
+    return values | {"w": features.weights(c).T.reshape(model.variables["w"].shape)}, c
+
+
+def _checked_multiplier(given: Any, name: str, parts: Sequence[Any]) -> Any:
+    about = f"The multiplier of {name}"
+    if len(parts) == 1:
+        return _checked(given, about, parts[0].shape)
+    if not isinstance(given, list | tuple) or len(given) != len(parts):
+        raise InputError(f"{about} needs one array for each of the cone's {len(parts)} arguments.")
+    return tuple(_checked(a, about, g.shape) for a, g in zip(given, parts, strict=True))
 
 
 def checked_answer(
-    snapshot: Snapshot, values: Mapping[str, Any], multipliers: Mapping[str, Any]
+    model: CompiledModel, values: Mapping[str, Any], multipliers: Mapping[str, Any]
 ) -> CustomSolution:
     if not isinstance(multipliers, Mapping):
         raise InputError('Give values by name, as in model.answer({"margin": alpha}, w=w, b=b).')
     if not values:
-        raise InputError(f"An answer needs a value for some of {', '.join(snapshot.variables)}.")
-    values, coefficients = _with_w(snapshot, values)
-    for kind, given, known in (
-        ("variable", values, snapshot.variables),
-        ("constraint", multipliers, snapshot.named),
-    ):
-        for name in given.keys() - known.keys():
-            raise unknown(kind, name, known)
-    prices: dict[str, Any] = {}
-    for name, given in multipliers.items():
-        parts, about = snapshot.named[name].parts, f"The multiplier of {name}"
-        if len(parts) == 1:
-            prices[name] = _checked(given, about, parts[0].shape)
-        elif isinstance(given, list | tuple) and len(given) == len(parts):
-            prices[name] = tuple(
-                _checked(a, about, g.shape) for a, g in zip(given, parts, strict=True)
-            )
-        else:
-            raise InputError(
-                f"{about} needs one array for each of the cone's {len(parts)} arguments."
-            )
-    shapes = {name: one.shape for name, one in snapshot.variables.items() if name in values}
+        raise InputError(f"An answer needs a value for some of {', '.join(model.variables)}.")
+    values, coefficients = _with_w(model, values)
+    require_known("variable", values, model.variables)
+    require_known("constraint", multipliers, model.placed)
+    shapes = {name: one.shape for name, one in model.variables.items() if name in values}
     return CustomSolution(
-        snapshot,
+        Source(model, coefficients=coefficients),
         {name: _checked(values[name], name, shape) for name, shape in shapes.items()},
-        prices,
-        _coefficients=coefficients,
+        {k: _checked_multiplier(one, k, model.placed[k].parts) for k, one in multipliers.items()},
     )

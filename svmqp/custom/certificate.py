@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from svmqp._display.tables import Printable, Table, number, plain
-from svmqp.custom.answer import CustomSolution
+from svmqp._display.tables import Table, number
+from svmqp.custom.answer import CustomSolution, source_of
 from svmqp.custom.conic.bound import REACH
 from svmqp.custom.features import Features
-from svmqp.verification.assessment import Verdict
-from svmqp.verification.kkt import KKT
+from svmqp.verification.report import BaseCertificate
 
 _MOST_CONSTRAINTS_SHOWN = 20
-LIMITS = (
+_LIMITS = (
     "This is weaker than a built-in certificate. The bound from the multipliers assumes that some "
     f"optimum lies within {REACH:,} times each variable's size, the other bound allows for "
     "violations only to first order, and both trust cvxpy's conic form. Nothing is said about the "
@@ -35,47 +34,31 @@ class ConstraintReport:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class CustomCertificate(Printable):
+class CustomCertificate(BaseCertificate):
     """What `verify` found for a custom model. Values have the model's own sign.
 
-    It is true only if the verdict is "optimal".
+    `if certificate:` passes only when the verdict is "optimal". The bounds hold within `limits`.
+    `gap` spans them and the answer's value. At a kink, `kkt` allows any subgradient.
 
     Attributes:
         solution: the answer, completed with the variables and multipliers that it lacked.
-        lower, upper: bounds on the optimum, within the limits that are printed with them.
-        gap: how far apart they and the answer's value are, relatively.
-        primal, dual: the answer's objective, and the bound from the multipliers.
-        kkt: the optimality conditions. At a kink they allow any subgradient.
         constraints: a report on each, by name.
         expansion_error: ‖w − Σαᵢyᵢφ(xᵢ)‖ over the larger of the two lengths, with the multipliers
             of "margin" as α. It is None where the model has no such w and α.
     """
 
     solution: CustomSolution
-    verdict: Verdict
-    reason: str
-    tol: float
-    lower: float
-    upper: float
-    gap: float
-    primal: float
-    dual: float
-    kkt: KKT
     constraints: dict[str, ConstraintReport]
     expansion_error: float | None
-
-    def __bool__(self) -> bool:
-        return self.verdict is Verdict.OPTIMAL
 
     @property
     def limits(self) -> str:
         """What this certificate does not promise."""
-        return LIMITS + _ABOUT_FACTOR * (type(self.solution._snapshot.features) is Features)
+        has_factor = type(source_of(self.solution).model.features) is Features
+        return _LIMITS + _ABOUT_FACTOR if has_factor else _LIMITS
 
     def to_dict(self) -> dict[str, Any]:
-        names = [name for name in self.__dataclass_fields__ if name != "solution"]
-        parts = {name: plain(getattr(self, name)) for name in names}
-        return {**parts, "limits": self.limits, "solution": self.solution.to_dict()}
+        return super().to_dict() | {"limits": self.limits}
 
     def _about_expansion(self) -> str:
         formula, error = "w = sum(alpha y phi(x))", self.expansion_error
@@ -86,28 +69,12 @@ class CustomCertificate(Printable):
         return f"{formula} holds here to {error:.0e}, but in a custom model it need not."
 
     def sections(self) -> Sequence[str | Table]:
-        values = [
-            ["value", number(self.primal, 12), "upper bound", number(self.upper, 12)],
-            ["relative gap", f"{self.gap:.1e}", "lower bound", number(self.lower, 12)],
-        ]
-        rows = [
-            [
-                name,
-                str(c.entries),
-                str(c.active),
-                f"{c.violation:.1e}",
-                number(c.largest_multiplier, 6),
-            ]
-            for name, c in self.constraints.items()
-        ]
-        if (hidden := len(rows) - _MOST_CONSTRAINTS_SHOWN) > 0:
-            rows[-hidden:] = [[f"({hidden} more)", "", "", "", ""]]
+        rows = []
+        for name, one in list(self.constraints.items())[:_MOST_CONSTRAINTS_SHOWN]:
+            figures = f"{one.violation:.1e}", number(one.largest_multiplier, 6)
+            rows.append([name, str(one.entries), str(one.active), *figures])
+        if hidden := len(self.constraints) - len(rows):
+            rows.append([f"({hidden} more)", "", "", "", ""])
         headings = ["constraint", "entries", "active", "violation", "largest multiplier"]
-        return [
-            f"{self.verdict.replace('_', ' ').upper()}. {self.reason}",
-            Table(values),
-            self.kkt.table(),
-            *[Table(rows, headings)] * bool(rows),
-            self._about_expansion(),
-            self.limits,
-        ]
+        tables = [Table(rows, headings)] if rows else []
+        return [*super().sections(), *tables, self._about_expansion(), self.limits]

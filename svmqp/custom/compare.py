@@ -2,35 +2,43 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svmqp._display.tables import Printable, Table, number, plain
+from svmqp._display.tables import Table, number
 from svmqp._numerics.inputs import column_sizes, to_float, to_floats
-from svmqp.custom.model import Custom
-from svmqp.custom.snapshot import Snapshot
-from svmqp.custom.solve import solve_snapshot
-from svmqp.custom.verify import verify_custom
+from svmqp.custom.classifier import Classifier
+from svmqp.custom.model import Custom, compiled
+from svmqp.custom.verify import solve_and_certify
 from svmqp.errors import NotSeparableError
 from svmqp.problems.problem import Problem
+from svmqp.problems.record import Status
 from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.routes import witness_tolerance
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.certificate import Certificate
-from svmqp.verification.comparison import Agreement
+from svmqp.verification.comparison import Agreement, Comparison, Row
+from svmqp.verification.report import BaseCertificate
+
+_COINCIDES = {Verdict.OPTIMAL: True, Verdict.NOT_OPTIMAL: False, Verdict.UNDECIDED: None}
+_REMARKS = {
+    True: "Its (w, b) is optimal for the standard SVM too.",
+    False: "Its (w, b) differs from the standard SVM's.",
+    None: "How it stands to the standard SVM is not known.",
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class CustomRow:
-    """One model and solver. The figures after `seconds` are None where it gives no classifier.
+class CustomRow(Row):
+    """One model and solver. `objective` is None if the answer is infeasible or has no bounds.
+
+    The figures about w and the predictions are None where it gives no classifier.
 
     Attributes:
         model: "standard", "custom" or "custom dual".
-        objective: None if the answer is not feasible, or its solve gave no bounds.
         standard_objective: the unchanged problem's objective at this (w, b).
         zero_weights: how many entries of w are 0, for the linear kernel.
         training_score: the accuracy, or for regression the root mean squared error.
@@ -39,50 +47,33 @@ class CustomRow:
     """
 
     model: str
-    solver: str
-    verdict: Verdict
-    objective: float | None
-    gap: float
-    seconds: float
     standard_objective: float | None = None
     norm_w: float | None = None
     zero_weights: int | None = None
     training_score: float | None = None
-    distance_w: float | None = None
     changed: int | None = None
-    certificate: Any = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CustomComparison(Printable):
-    """`verdict` says whether the custom model's rows agree. It is true only if they do.
+class CustomComparison(Comparison):
+    """`verdict` says whether the custom model's own rows agree.
 
     `coincides` says whether its (w, b) is also optimal for the standard problem: None if unknown.
     """
 
-    problem: Problem | None
+    problem: Any  # None, unless the model started from a built-in primal.
     rows: tuple[CustomRow, ...]
-    verdict: Agreement
     coincides: bool | None
-    summary: str
-
-    def __bool__(self) -> bool:
-        return self.agree
-
-    @property
-    def agree(self) -> bool:
-        return self.verdict is Agreement.AGREE
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("rows", "agree", "verdict", "coincides", "summary")
-        return {name: plain(getattr(self, name)) for name in names}
+        return super().to_dict() | {"coincides": self.coincides}
 
     def sections(self) -> Sequence[str | Table]:
         score = "RMSE" if isinstance(self.problem, Regression) else "accuracy"
         headings = ["model", "solver", "verdict", "objective", "gap", "standard obj."]
         cells = [
             [
-                *(row.model, row.solver, row.verdict.replace("_", " ")),
+                *(row.model, row.solver, str(row.verdict).replace("_", " ")),
                 *(number(row.objective), f"{row.gap:.0e}", number(row.standard_objective, 6)),
                 *(number(one, 4) for one in (row.norm_w, row.zero_weights, row.training_score)),
                 *(number(row.distance_w, 2), number(row.changed)),
@@ -94,104 +85,105 @@ class CustomComparison(Printable):
 
 
 def _figures(classifier: Solution, standard: Solution | None) -> dict[str, Any]:
-    problem, is_regression = classifier.problem, isinstance(classifier.problem, Regression)
+    problem = classifier.problem
 
     def predictions(solution: Solution) -> Any:
         values = to_floats(solution._normal.decision_values(solution.b))
         return problem._decide(values)[problem.counted]
 
-    found, weights = predictions(classifier), problem.weights[problem.counted]
-    if is_regression:
-        score = np.average((found - problem.y[problem.counted]) ** 2, weights=weights) ** 0.5
-    else:
-        score = np.average(to_floats(classifier.margins)[problem.counted] > 0, weights=weights)
     figures: dict[str, Any] = {
         "standard_objective": to_float(classifier.objective),
         "norm_w": math.sqrt(max(0, to_float(classifier._normal.norm_squared().middle))),
-        "training_score": float(score),
     }
     if classifier.w is not None:  # A weight is 0 if it moves no score noticeably.
         effects = np.abs(to_floats(classifier.w)) * column_sizes(problem.X)
         figures["zero_weights"] = int((effects <= 1e-9 * problem._unit).sum())
     if standard is not None:
         figures["distance_w"] = math.sqrt(classifier._normal.distance_squared(standard._normal))
-        figures["changed"] = None if is_regression else int((found != predictions(standard)).sum())
-    return figures
+    predicted, weights = predictions(classifier), problem.weights[problem.counted]
+    if isinstance(problem, Regression):
+        squares = (predicted - problem.y[problem.counted]) ** 2
+        return figures | {"training_score": math.sqrt(np.average(squares, weights=weights))}
+    if standard is not None:
+        figures["changed"] = int((predicted != predictions(standard)).sum())
+    is_right = to_floats(classifier.margins)[problem.counted] > 0
+    return figures | {"training_score": float(np.average(is_right, weights=weights))}
 
 
-def _row(name: str, certificate: Any, figures: dict[str, Any], has_value: bool = True) -> CustomRow:
-    solution = certificate.solution
+def _row(name: str, certificate: Any, **figures: Any) -> CustomRow:
+    info = certificate.solution.info
     return CustomRow(
         model=name,
-        solver=solution.info.solver,
+        formulation=name,
+        solver=info.solver,
+        status=Status.OPTIMAL if certificate else certificate.solution.status,
+        seconds=info.seconds,
         verdict=certificate.verdict,
-        objective=to_float(solution.objective) if has_value else None,
+        gap_before_finish=info.gap_before_finish,
         gap=certificate.gap,
-        seconds=solution.info.seconds,
+        worst_kkt=certificate.kkt.worst.residual,
+        rescued=bool(certificate) and info.gap_before_finish > certificate.tol,
+        note="" if certificate else info.advice or certificate.reason,
         certificate=certificate,
         **figures,
     )
 
 
-def _conclude(rows: list[CustomRow], tol: float) -> tuple[Agreement, str]:
-    values = [row.certificate.primal for row in rows if row.verdict is Verdict.OPTIMAL]
+def _conclude(rows: list[CustomRow], tol: float, unit: float) -> tuple[Agreement, str]:
+    """`unit` is the objective's, which sets the scale near an optimum of 0."""
+    values = [row.certificate.primal for row in rows if row.certificate]
     if not values:
-        why = rows[0].certificate.solution.info.advice or rows[0].certificate.reason
-        summary = f"UNDECIDED. No answer to the custom model reached a certificate. {why}"
+        summary = f"UNDECIDED. No answer to the custom model reached a certificate. {rows[0].note}"
         return Agreement.UNDECIDED, summary
-    wrong = [f"{row.model} by {row.solver}" for row in rows if row.verdict is Verdict.NOT_OPTIMAL]
-    if wrong:
+    if wrong := [row.label for row in rows if row.verdict is Verdict.NOT_OPTIMAL]:
         return Agreement.DISAGREE, f"DISAGREE. Not optimal: {', '.join(wrong)}."
-    unit = rows[0].certificate.solution._snapshot.conic.objective_unit
     if np.ptp(values) > 2 * tol * max(*np.abs(values), 1e-3 * unit):
         return Agreement.DISAGREE, "DISAGREE. The custom model's certified values differ."
     return Agreement.AGREE, f"AGREE. The custom model's optimum is {number(values[0])}."
 
 
 def compare(
-    model: Custom,
+    custom: Custom,
     solvers: list[str],
     tol: float,
     *,
     refine: bool,
     new_clock: Callable[[], Clock],
     solve_builtin: Callable[[Problem, float, Clock], Solution],
-    verify_builtin: Callable[..., Certificate],
+    verify_builtin: Callable[..., BaseCertificate],
 ) -> CustomComparison:
-    snapshot, tight = model._snapshot(), witness_tolerance(tol)
-    problem, rows, standard = snapshot.base.problem if snapshot.base else None, [], None
-    remark, coincides = "It did not start from a built-in primal, so it stands alone.", None
-
-    def custom_row(name: str, which: Snapshot, solver: str) -> CustomRow:
-        with new_clock() as clock:
-            solution = solve_snapshot(which, solver, tight, clock, refine=refine)
-            certificate = verify_custom(solution, tol, tight, clock)
-        is_feasible = certificate.kkt["primal_feasibility"].holds
-        has_value = bool(is_feasible and solution.info and solution.info.gap < math.inf)
-        is_shown = has_value and which.base and solution._function.is_faithful
-        figures = _figures(solution.classifier, standard) if is_shown else {}
-        return _row(name, certificate, figures, has_value)
-
-    if problem is not None:
+    model, rows, standard = compiled(custom), [], None
+    coincides, remark = None, "It did not start from a built-in primal, so it stands alone."
+    if model.problem is not None:
         try:
             with new_clock() as clock:
-                standard = solve_builtin(problem, tight, clock)
-                certificate = verify_builtin(
-                    standard, tol=tol, time_limit=max(clock.remaining, 1e-3)
-                )
-            rows.append(_row("standard", certificate, _figures(standard, standard)))
+                standard = solve_builtin(model.problem, witness_tolerance(tol), clock)
+                checked = verify_builtin(standard, tol=tol, time_limit=max(clock.remaining, 1e-3))
+            objective = to_float(standard.objective)
+            rows = [_row("standard", checked, objective=objective, **_figures(standard, standard))]
         except NotSeparableError:
-            remark, coincides = "The standard problem has no solution.", False
-    own = [custom_row("custom", snapshot, solver) for solver in solvers]
-    if not snapshot.curved_by and snapshot.rows:
-        own.append(custom_row("custom dual", model.dual()._snapshot(), "auto"))
-    verdict, summary = _conclude(own, tol)
+            coincides, remark = False, "The standard problem has no solution."
+
+    runs, own, classifiers = [("custom", model, solver) for solver in solvers], [], []
+    if not model.curved and model.rows:
+        runs.append(("custom dual", compiled(custom.dual()), "auto"))
+    for name, which, solver in runs:
+        with new_clock() as clock:
+            certificate = solve_and_certify(which, tol, clock, solver, refine=refine)
+        solution, figures = certificate.solution, {}
+        has_bounds = solution.info and solution.info.gap < math.inf
+        if has_bounds and certificate.kkt["primal_feasibility"].holds:
+            figures = {"objective": solution.objective}
+            if which.problem and (classifier := Classifier(which, solution.values)).is_accurate:
+                classifiers.append(classifier.solution)
+                figures |= _figures(classifier.solution, standard)
+        own.append(_row(name, certificate, **figures))
+
     if standard is not None:
-        remark = "How it stands to the standard SVM is not known."
-        for row in [row for row in own if row.certificate and row.norm_w is not None][:1]:
-            judged = verify_builtin(row.certificate.solution.classifier, tol=tol).verdict
-            coincides, remark = {
-                Verdict.OPTIMAL: (True, "Its (w, b) is optimal for the standard SVM too."),
-                Verdict.NOT_OPTIMAL: (False, "Its (w, b) differs from the standard SVM's."),
-            }.get(judged, (None, remark))
-    return CustomComparison(problem, (*rows, *own), verdict, coincides, f"{summary} {remark}")
+        if classifiers:
+            coincides = _COINCIDES[verify_builtin(classifiers[0], tol=tol).verdict]
+        remark = _REMARKS[coincides]
+    verdict, summary = _conclude(own, tol, model.program.scales.objective)
+    best = min((row for row in own if row.certificate), key=lambda row: row.gap or 0, default=None)
+    summary = f"{summary} {remark}"
+    return CustomComparison(model.problem, (*rows, *own), best, verdict, summary, coincides)

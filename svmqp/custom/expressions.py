@@ -24,8 +24,8 @@ _REFUSED_ATTRIBUTES = {
 }
 
 
-class Plain(cp.Variable):
-    """A variable's stand-in. It keeps the sign for cvxpy's rules, but implies no constraint."""
+class PlainVariable(cp.Variable):
+    """A variable's copy. It keeps the sign for cvxpy's rules, but implies no constraint."""
 
     def __init__(self, original: Any, name: str) -> None:
         for attribute, why in _REFUSED_ATTRIBUTES.items():
@@ -46,7 +46,9 @@ def declared_constraints(variable: Any, name: str) -> dict[str, Any]:
     found = list(variable.domain)
     if variable.ndim == 2 and variable.size > 1 and variable.is_symmetric():
         found.append(cp.upper_tri(variable - variable.T) == 0)
-    return {f"{name}_domain" + f"_{at + 1}" * (len(found) > 1): one for at, one in enumerate(found)}
+    if len(found) == 1:
+        return {f"{name}_domain": found[0]}
+    return {f"{name}_domain_{at}": one for at, one in enumerate(found, start=1)}
 
 
 def copied(node: Any, change: Any) -> Any:

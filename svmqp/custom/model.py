@@ -1,22 +1,17 @@
 """`Custom`: a built-in formulation with the user's changes, or a whole cvxpy problem."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cvxpy as cp
 
 from svmqp._display.tables import Printable, Table
 from svmqp.custom.answer import CustomSolution, checked_answer
-from svmqp.custom.entries import (
-    Constraints,
-    checked_term,
-    flattened,
-    named_constraints,
-)
+from svmqp.custom.compiled import CompiledModel, unused_name
+from svmqp.custom.derivation import Derivation
+from svmqp.custom.entries import Constraints, checked_term, flattened, named_constraints
 from svmqp.custom.expressions import described
-from svmqp.custom.features import Features, features_of
-from svmqp.custom.snapshot import Snapshot, as_qp, unused_name
-from svmqp.custom.stand_in import StandIn, kernel_parts
+from svmqp.custom.features import Features, InexactProduct, written_out
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
@@ -24,12 +19,17 @@ from svmqp.formulations.qp import QP
 from svmqp.formulations.soft_margin import SoftMargin
 from svmqp.problems.problem import Problem
 
-if TYPE_CHECKING:
-    from svmqp.custom.derivation import Derivation
-
 
 def _variables_in(nodes: Iterable[Any]) -> dict[int, Any]:
     return {variable.id: variable for node in nodes for variable in node.variables()}
+
+
+def _named_variables(terms: Mapping[str, Any], constraints: Mapping[str, Any]) -> dict[str, Any]:
+    """Oldest first, so that a later namesake is the one that gets a prime."""
+    named: dict[str, Any] = {}
+    for _, variable in sorted(_variables_in([*terms.values(), *constraints.values()]).items()):
+        named[unused_name(variable.name(), named)] = variable
+    return named
 
 
 class Custom(Printable):
@@ -57,44 +57,40 @@ class Custom(Printable):
     problem: Problem | None
     _base: Formulation | None
     _features: Features | None
-    _stand_in: StandIn | None
+    _product: InexactProduct | None
     _terms: dict[str, Any]
     _sense: int
+    _derivation: Derivation | None = None
 
     def __init__(self, base: Any, *, names: Mapping[str, Any] | None = None) -> None:
-        features = stand_in = None
+        expressions: dict[str, Any] = {}
         if isinstance(base, cp.Problem):
-            terms, constraints = (
-                {"objective": base.objective.expr},
-                named_constraints(base, names or {}),
-            )
-            expressions, sense, base = {}, 1 - 2 * isinstance(base.objective, cp.Maximize), None
+            terms = {"objective": base.objective.expr}
+            constraints = named_constraints(base, names or {})
+            is_maximised = isinstance(base.objective, cp.Maximize)
+            base = features = product = None
         elif isinstance(base, Problem | Formulation):
             if names:
                 raise InputError("names is for the constraints of a whole cvxpy problem.")
             base = base if isinstance(base, Formulation) else SoftMargin(base)
-            if base.problem.is_linear:
-                terms, constraints, expressions = base._cvxpy_parts()
-            else:
-                features = features_of(base.problem)
-                (terms, constraints, expressions), stand_in = kernel_parts(base, features)
-            sense = 1 - 2 * isinstance(base, Dual)
+            (terms, constraints, expressions), features, product = written_out(base)
+            is_maximised = isinstance(base, Dual)
         else:
             raise InputError(
                 "Custom needs a problem such as Classification, a formulation of one or a "
                 f"cvxpy.Problem, not {type(base).__name__}."
             )
-        vars(self).update(
+        vars(self).update(  # __setattr__ takes only the names that users may set.
             constraints=Constraints(constraints),
             problem=base.problem if base else None,
             _base=base,
             _features=features,
-            _stand_in=stand_in,
+            _product=product,
             _terms=terms,
-            _sense=sense,
+            _sense=-1 if is_maximised else 1,
             _first=(dict(terms), dict(constraints)),
+            _expressions=_named_variables(terms, constraints) | expressions,
         )
-        vars(self)["_expressions"] = self._variables(terms, constraints) | expressions
 
     def __getattr__(self, name: str) -> Any:
         known = vars(self).get("_expressions", {}) | vars(self).get("_terms", {})
@@ -129,40 +125,13 @@ class Custom(Printable):
         return [*super().__dir__(), *self._expressions, *self._terms]
 
     def _in_force(self) -> dict[str, Any]:
+        """The constraints, less the built-in ones if nothing else uses ξ."""
         constraints, (_, first) = flattened(self.constraints), self._first
-        own = [one for name, one in constraints.items() if one is not first.get(name)]
+        own = {name: one for name, one in constraints.items() if one is not first.get(name)}
         xi = self._expressions.get("xi") if self._base else None
-        if xi is None or xi.id in _variables_in([*self._terms.values(), *own]):
+        if xi is None or xi.id in _variables_in([*self._terms.values(), *own.values()]):
             return constraints
-        return {name: one for name, one in constraints.items() if one is not first.get(name)}
-
-    def _variables(
-        self, terms: Mapping[str, Any], constraints: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        """By name, oldest first, so that a later namesake is the one that gets a prime."""
-        named: dict[str, Any] = {}
-        for _, variable in sorted(_variables_in([*terms.values(), *constraints.values()]).items()):
-            named[unused_name(variable.name(), named)] = variable
-        return named
-
-    def _snapshot(self) -> Snapshot:
-        constraints = self._in_force()
-        if not (variables := self._variables(self._terms, constraints)):
-            raise InputError("The model has no variables.")
-        base, expressions = self._base, self._expressions
-        for variable in variables.values() if base else ():
-            if expressions.get(variable.name(), variable) is not variable:
-                raise InputError(
-                    f"A variable named {variable.name()} is not this model's own. It may be left "
-                    f"from an earlier model: use model.{variable.name()}, or give it another name."
-                )
-        is_primal = base and not isinstance(base, Dual)
-        if is_primal:  # The classifier needs w and b, even if the model has come to ignore one.
-            variables = {
-                name: expressions[name] for name in "wb" if name in expressions
-            } | variables
-        origin = (base, self._features) if is_primal else (None, None)
-        return Snapshot(variables, self._terms, constraints, self._sense, *origin, self._stand_in)
+        return own
 
     def to_cvxpy(self) -> Any:
         """The model as a `cvxpy.Problem` in its own variables."""
@@ -171,7 +140,7 @@ class Custom(Printable):
 
     def from_cvxpy(self, solved: Any) -> CustomSolution:
         """The values that a solve by cvxpy left in this model's variables."""
-        variables = self._variables(self._terms, self._in_force())
+        variables = _named_variables(self._terms, self._in_force())
         used = _variables_in([solved]) if isinstance(solved, cp.Problem) else {}
         if any(one.id not in used or one.value is None for one in variables.values()):
             raise InputError("from_cvxpy needs this model's cvxpy problem, after it is solved.")
@@ -183,37 +152,33 @@ class Custom(Printable):
         """Anyone's answer, for `verify`: `model.answer(w=..., b=...)`.
 
         Variables that are left out get their best values when it is verified. Multipliers for any
-        of the constraints may come first, as a dict by name. They are then judged too. With a
+        of the constraints may come first, as a dict by name. They are then checked too. With a
         kernel, `coefficients=c` stands for w = Σcᵢφ(xᵢ).
         """
-        return checked_answer(self._snapshot(), values, multipliers or {})
+        return checked_answer(compiled(self), values, multipliers or {})
 
     def to_qp(self) -> QP:
         """The matrices, with further blocks for kinks. A maximised objective is negated."""
-        snapshot = self._snapshot()
-        snapshot.require_quadratic("to_qp")
-        return as_qp(snapshot.conic, snapshot.columns, snapshot.rows)
+        model = compiled(self)
+        model.require_quadratic("to_qp")
+        return model.program.to_qp(model.columns, model.rows)
 
     def dual(self) -> "Custom":
         """The Lagrange dual of a quadratic or linear program, as a model of its own.
 
         Its variables are named after the constraints, and its constraints after the variables.
         """
-        from svmqp.custom.derivation import Derivation
-
-        derivation = Derivation(self._snapshot())
+        derivation = Derivation(compiled(self))
         dual = Custom(derivation.problem, names=derivation.constraints)
-        vars(dual).update(_derivation=derivation, _stand_in=derivation.stand_in)
+        vars(dual).update(_derivation=derivation, _product=derivation.product)
         return dual
 
     def sections(self) -> Sequence[str | Table]:
         constraints, (first_terms, first) = self._in_force(), self._first
-        derivation: Derivation | None = vars(self).get("_derivation")
-        now, before = (
-            [*a.values(), *b.values()] for a, b in [(self._terms, constraints), self._first]
-        )
-        if derivation and list(map(id, now)) == list(map(id, before)):
-            return derivation.sections()
+        now = [*self._terms.values(), *constraints.values()]
+        before = [*first_terms.values(), *first.values()]
+        if self._derivation and list(map(id, now)) == list(map(id, before)):
+            return self._derivation.sections()
 
         def line(name: str, part: Any, original: Any) -> list[str]:
             return [name, "(built in)" if self._base and part is original else described(part)]
@@ -224,3 +189,24 @@ class Custom(Printable):
         rows += [["subject to", *line(k, one, first.get(k))] for k, one in constraints.items()]
         origin = f"the {self._base.name} of {self.problem!r}" if self._base else "a cvxpy problem"
         return [f"A custom model, from {origin}.", Table(rows)]
+
+
+def compiled(model: Custom) -> CompiledModel:
+    """A function, because a model's attribute names are left to the user's variables."""
+    terms, constraints, own = model._terms, model._in_force(), model._expressions
+    if not (variables := _named_variables(terms, constraints)):
+        raise InputError("The model has no variables.")
+    for variable in variables.values():
+        if model._base and own.get(name := variable.name(), variable) is not variable:
+            raise InputError(
+                f"A variable named {name} is not this model's own. It may be left from an earlier "
+                f"model: use model.{name}, or give it another name."
+            )
+    problem = features = None
+    if model._base and not isinstance(model._base, Dual):
+        problem, features = model.problem, model._features
+        # The classifier needs w and b, even if the model has come to ignore one.
+        variables = {name: own[name] for name in ("w", "b") if name in own} | variables
+    return CompiledModel(
+        variables, terms, constraints, model._sense, problem, features, model._product
+    )

@@ -10,8 +10,7 @@ from scipy import sparse
 
 from svmqp._display.tables import number
 from svmqp._numerics.types import Array, Matrix
-from svmqp.custom.snapshot import Snapshot
-from svmqp.formulations.primal import Primal
+from svmqp.custom.compiled import CompiledModel
 from svmqp.problems.classification import Binary
 
 
@@ -85,11 +84,9 @@ def _scaled(factor: float, text: str) -> str:
 class Symbols:
     """Writes blocks of numbers as formulas. It knows X, y and C, and gives other blocks a name."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, model: CompiledModel) -> None:
         self.declared: list[list[str]] = []
-        base = snapshot.base
-        self._base = base if isinstance(base, Primal) else None
-        self._features = snapshot.features
+        self._problem, self._features = model.problem, model.features
 
     def declare(self, symbol: str, meaning: str) -> str:
         if [symbol, meaning] not in self.declared:
@@ -102,8 +99,8 @@ class Symbols:
             yield sparse.identity(shape[0], format="csr"), "{}"
         if shape[1] == 1:
             yield sparse.csr_matrix(np.ones(shape)), "sum({})"
-        if self._base and shape[0] == self._base.problem.n_samples:
-            problem, kernel = self._base.problem, self._features
+        problem, kernel = self._problem, self._features
+        if problem and shape[0] == problem.n_samples:
             name, features = (kernel.symbol, kernel.matrix) if kernel else ("X", problem.X)
             features = sparse.csr_matrix(features)
             if isinstance(problem, Binary):
@@ -129,8 +126,7 @@ class Symbols:
         return Sum(tuple(term._replace(expression=vector @ z) for term in total.terms))
 
     def constant(self, vector: Array, symbol: str) -> Sum:
-        problem = self._base.problem if self._base else None
-        if problem and np.array_equal(vector, problem.costs):
+        if self._problem and np.array_equal(vector, self._problem.costs):
             meaning = "each row's cost" if np.ptp(vector) else number(vector[0])
             return Sum.of(vector, self.declare("C", meaning))
         if not np.ptp(vector):

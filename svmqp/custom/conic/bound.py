@@ -15,45 +15,50 @@ from scipy import sparse
 from svmqp._numerics.compensated import dot, product
 from svmqp._numerics.interval import UNIT, Interval
 from svmqp._numerics.types import Array
-from svmqp.custom.conic.program import Conic
+from svmqp.custom.conic.program import ConicProgram
 
 REACH = 1000
 
 
-def _lagrangian(conic: Conic, x: Array, z: Array) -> float:
+def _lagrangian(program: ConicProgram, x: Array, z: Array) -> float:
     """No more than ½xᵀPx + qᵀx + offset + zᵀ(Ax − b), rounding included."""
-    value = dot(conic.q, x) - dot(conic.b, z) + Interval.point(conic.offset)
-    for matrix, weights in ((conic.P, x / 2), (conic.A, z)):
+    value = dot(program.q, x) - dot(program.b, z) + Interval.point(program.offset)
+    for matrix, weights in ((program.P, x / 2), (program.A, z)):
         high, low, error = product(matrix, x)
         value += dot(high, weights) + dot(low, weights) - dot(error, np.abs(weights))
     return float(value.low)
 
 
-def lower_bound(conic: Conic, x: Array, z: Array) -> float:
+@np.errstate(all="ignore")
+def lower_bound(program: ConicProgram, x: Array, z: Array) -> float:
     # The rows that only limit one entry of x are kept as a box, so they need no multipliers.
-    z = np.where(conic.is_bound, 0.0, conic.inside(z, is_dual=True))
-    terms = sparse.vstack([conic.P, conic.A, sparse.csr_matrix(conic.q)], format="csr")
+    z = np.where(program.is_bound, 0.0, program.inside(z, is_dual=True))
+    terms = sparse.vstack([program.P, program.A, sparse.csr_matrix(program.q)], format="csr")
     r, low, error = product(terms, np.concatenate([x, z, [1.0]]), transposed=True)
     # The last term is for z, which lies in a curved cone only up to rounding.
-    outside = 0.0 if conic.is_quadratic else 4 * UNIT * (abs(conic.A).T @ np.abs(z))
-    error, value = np.abs(low) + error + outside, _lagrangian(conic, x, z)
-    if doubt := conic.doubt:  # The true Lagrangian has a further term, of at most slopesᵀ|u|.
-        slopes = doubt.slopes(doubt.prices(z))
+    outside = 0.0 if program.is_quadratic else 4 * UNIT * (abs(program.A).T @ np.abs(z))
+    error, value = np.abs(low) + error + outside, _lagrangian(program, x, z)
+    if uncertainty := program.uncertainty:
+        # The true Lagrangian has a further term, of at most slopesᵀ|u|.
+        slopes = uncertainty.slopes(uncertainty.gradient(z))
         if not np.isfinite(slopes).all():
             return -np.inf
-        error, value = error + abs(doubt.G).T @ slopes, value - slopes @ np.abs(doubt.argument(x))
+        error = error + abs(uncertainty.G).T @ slopes
+        value -= slopes @ np.abs(uncertainty.argument(x))
 
-    curvatures = np.where(np.diff(conic.P.indptr) == 1, conic.P.diagonal(), 0)
-    reach = np.where(curvatures > 0, np.inf, REACH * (conic.units * conic.stretches + np.abs(x)))
-    lowest, highest = conic.box
-    with np.errstate(all="ignore"):
-        down = np.maximum(lowest - 2 * UNIT * np.abs(lowest) - x, -reach)
-        up = np.minimum(highest + 2 * UNIT * np.abs(highest) - x, reach)
-        falls = []
-        for slope in (r - error, r + error):
-            steps = np.where(curvatures > 0, -slope / curvatures, np.where(slope > 0, down, up))
-            steps = np.minimum(np.maximum(steps, down), up)
-            falls.append(steps * (slope + curvatures * steps / 2))
-        fall = np.minimum(*falls)
-        bound = value + fall.sum() - 64 * UNIT * np.abs(fall).sum()
+    curvatures = np.where(np.diff(program.P.indptr) == 1, program.P.diagonal(), 0)
+    sizes = program.scales.variables * program.scales.cancellation + np.abs(x)
+    reach = np.where(curvatures > 0, np.inf, REACH * sizes)
+    lowest, highest = program.box
+    down = np.maximum(lowest - 2 * UNIT * np.abs(lowest) - x, -reach)
+    up = np.minimum(highest + 2 * UNIT * np.abs(highest) - x, reach)
+
+    def least_change(slope: Array) -> Array:
+        """The least of slope·Δ + ½·curvature·Δ² for down ≤ Δ ≤ up, entry by entry."""
+        steps = np.where(curvatures > 0, -slope / curvatures, np.where(slope > 0, down, up))
+        steps = np.clip(steps, down, up)
+        return steps * (slope + curvatures * steps / 2)
+
+    change = np.minimum(least_change(r - error), least_change(r + error))
+    bound = value + change.sum() - 64 * UNIT * np.abs(change).sum()
     return -np.inf if np.isnan(bound) else float(bound)

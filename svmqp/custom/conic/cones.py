@@ -24,7 +24,7 @@ POLYHEDRAL = (Kind.ZERO, Kind.NONNEGATIVE)
 
 @dataclass(frozen=True, eq=False)
 class Cones:
-    """Cones of one kind and size. Each line of `rows`, and of `exponents`, is one cone."""
+    """Cones of one kind and size. Each row of `rows`, and of `exponents`, is one cone."""
 
     kind: Kind
     rows: Array
@@ -38,23 +38,23 @@ class Cones:
             self.kind, rows[kept], None if self.exponents is None else self.exponents[kept]
         )
 
+    @np.errstate(all="ignore")
     def inside(self, points: Array, *, is_dual: bool) -> Array:
         """Points of the cone, or of its dual, near these. Those inside already stay as they are."""
-        with np.errstate(all="ignore"):
-            match self.kind:
-                case Kind.ZERO:
-                    return points if is_dual else np.zeros_like(points)
-                case Kind.NONNEGATIVE:
-                    return np.maximum(points, 0)
-                case Kind.SECOND_ORDER:
-                    lengths = np.linalg.norm(points[:, 1:], axis=1)
-                    return np.column_stack([np.maximum(points[:, 0], lengths), points[:, 1:]])
-                case Kind.EXPONENTIAL:
-                    return _in_dual_exponential(points) if is_dual else _in_exponential(*points.T)
-                case Kind.POWER:
-                    return _in_power(points, np.asarray(self.exponents), is_dual)
-                case Kind.SEMIDEFINITE:
-                    return np.array([_in_semidefinite(point) for point in points])
+        match self.kind:
+            case Kind.ZERO:
+                return points if is_dual else np.zeros_like(points)
+            case Kind.NONNEGATIVE:
+                return np.maximum(points, 0)
+            case Kind.SECOND_ORDER:
+                lengths = np.linalg.norm(points[:, 1:], axis=1)
+                return np.column_stack([np.maximum(points[:, 0], lengths), points[:, 1:]])
+            case Kind.EXPONENTIAL:
+                return _in_dual_exponential(points) if is_dual else _in_exponential(*points.T)
+            case Kind.POWER:
+                return _in_power(points, np.asarray(self.exponents), is_dual)
+            case Kind.SEMIDEFINITE:
+                return np.array([_in_semidefinite(point) for point in points])
 
 
 def _in_exponential(x: Array, y: Array, z: Array) -> Array:
@@ -96,4 +96,4 @@ def _in_semidefinite(point: Array) -> Array:
     matrix[across, down] = np.where(across == down, point, point / math.sqrt(2))
     eigenvalues = np.linalg.eigvalsh(matrix)
     is_rounding = eigenvalues[0] >= -order * UNIT * eigenvalues[-1]
-    return point if is_rounding else point - eigenvalues[0] * (across == down)
+    return point if is_rounding else np.where(across == down, point - eigenvalues[0], point)

@@ -1,4 +1,4 @@
-"""A witness for a conic program: solvers in turn, each polished, until the bounds meet."""
+"""A witness for a conic program: solvers in turn, each answer refined, until the bounds meet."""
 
 import math
 import time
@@ -10,17 +10,16 @@ import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.types import Array
+from svmqp.custom.conic.assessment import INACCURATE_FEATURES, Point, Witness
 from svmqp.custom.conic.backends import Reply, by_clarabel, by_osqp
-from svmqp.custom.conic.doubt import BLURRED
-from svmqp.custom.conic.judgement import Judgement, Point, Witness
-from svmqp.custom.conic.polish import can_polish, polished
-from svmqp.custom.conic.program import Conic
+from svmqp.custom.conic.program import ConicProgram
+from svmqp.custom.conic.refinement import can_refine, newton_iterates
 from svmqp.problems.record import SolveInfo
 from svmqp.solvers.clock import Clock
 
 _BRIEF_ITERATIONS, _PATIENT_ITERATIONS = 1000, 50_000
-_MOST_SETBACKS = 2  # in a row, after which the finish is taken to have lost its way
-_POLISHED = 1e-12  # The finish has nothing more to give below this.
+_MOST_SETBACKS = 2  # Steps in a row that do not halve the gap, after which refinement gives up.
+_LEAST_GAP = 1e-12  # Refinement has nothing more to give below this.
 
 
 class Found(NamedTuple):
@@ -31,49 +30,73 @@ class Found(NamedTuple):
     has_answer: bool
 
 
-class _Frame:
-    """The program with x in its natural units and each row of size 1, by exact powers of 2."""
+def _power_of_two(values: Array) -> Array:
+    return 2.0 ** np.round(np.log2(values))
 
-    def __init__(self, conic: Conic, *, is_scaled: bool) -> None:
-        self._units, self._sizes = (
-            2.0 ** (np.round(np.log2(values)) * is_scaled) for values in (conic.units, conic.sizes)
-        )
+
+class _Scaling:
+    """The program as it is, or with x, the rows and the objective near 1, by exact powers of 2."""
+
+    def __init__(self, program: ConicProgram, *, is_scaled: bool) -> None:
+        self._units, self._sizes, self._cost = np.ones_like(program.q), np.ones_like(program.b), 1.0
+        if is_scaled:
+            self._units = _power_of_two(program.scales.variables)
+            self._sizes = _power_of_two(program.scales.rows)
         across, down = sparse.diags(self._units), sparse.diags(1 / self._sizes)
-        P, q = sparse.csr_matrix(across @ conic.P @ across), conic.q * self._units
+        P, q = sparse.csr_matrix(across @ program.P @ across), program.q * self._units
         steps = np.abs(q) + P.diagonal()
-        typical = np.median(np.log2(steps[steps > 0])) if steps.any() else 0
-        self._worth = 2.0 ** (np.round(typical) * is_scaled)
-        A, b = sparse.csr_matrix(down @ conic.A @ across), conic.b / self._sizes
-        self.conic = Conic(P / self._worth, q / self._worth, 0.0, A, b, conic.cones)
+        if is_scaled and steps.any():
+            self._cost = 2.0 ** np.round(np.median(np.log2(steps[steps > 0])))
+        A, b = sparse.csr_matrix(down @ program.A @ across), program.b / self._sizes
+        self.program = ConicProgram(P / self._cost, q / self._cost, 0.0, A, b, program.cones)
 
-    def back(self, x: Array, z: Array) -> tuple[Array, Array]:
-        return x * self._units, z * self._worth / self._sizes
+    def unscaled(self, x: Array, z: Array) -> tuple[Array, Array]:
+        return x * self._units, z * self._cost / self._sizes
 
 
-def _attempts(conic: Conic, solver: str, clock: Clock) -> Iterator[tuple[str, _Frame, Reply]]:
-    """Neither choice of units suits every program, so both get their turn."""
-    frames = [_Frame(conic, is_scaled=is_scaled) for is_scaled in (True, False)]
-    if solver != "clarabel" and conic.is_quadratic:
-        yield "osqp", frames[0], by_osqp(frames[0].conic, 1e-6, _BRIEF_ITERATIONS, clock.remaining)
-    for frame in frames:
+def _replies(program: ConicProgram, solver: str, clock: Clock) -> Iterator[tuple[_Scaling, Reply]]:
+    """Neither scaling suits every program, so both get their turn."""
+    scaled, unscaled = _Scaling(program, is_scaled=True), _Scaling(program, is_scaled=False)
+    if solver != "clarabel" and program.is_quadratic:
+        yield scaled, by_osqp(scaled.program, 1e-6, _BRIEF_ITERATIONS, clock.remaining)
+    for scaling in (scaled, unscaled):
         if solver == "osqp":
-            yield "osqp", frame, by_osqp(frame.conic, 1e-10, _PATIENT_ITERATIONS, clock.remaining)
+            yield scaling, by_osqp(scaling.program, 1e-10, _PATIENT_ITERATIONS, clock.remaining)
         else:
-            yield "clarabel", frame, by_clarabel(frame.conic, clock.remaining)
+            yield scaling, by_clarabel(scaling.program, clock.remaining)
 
 
-def _claim(found: list[Found]) -> str | None:
-    """A solver's word that there is no optimum. Both solvers put it in the same terms."""
-    for one in reversed(found):
-        words = one.info.solver_status.lower()
+def _refined(found: Found, iterates: Iterator[Witness], clock: Clock) -> Found:
+    """The best of the answer and the iterates, which are followed while they make progress."""
+    best, info, started = found.witness, found.info, time.perf_counter()
+    least_gap, last_gap, setbacks, steps = info.gap, info.gap, 0, 0
+    for witness in iterates:
+        gap = witness.assessed(info.tol).accuracy
+        setbacks = 0 if gap < last_gap / 2 else setbacks + 1
+        has_stalled = setbacks > (0 if least_gap <= info.tol else _MOST_SETBACKS)
+        last_gap, steps = gap, steps + 1
+        if gap < least_gap:
+            best, least_gap = witness, gap
+        if has_stalled or least_gap <= min(info.tol, _LEAST_GAP) or clock.tick():
+            break
+    seconds = time.perf_counter() - started
+    info = replace(info, gap=least_gap, finish_steps=steps, finish_seconds=seconds)
+    return found._replace(witness=best, info=info)
+
+
+def _claim_of_no_optimum(attempts: list[Found]) -> str | None:
+    """Both solvers put it in the same terms."""
+    for _, info, _ in reversed(attempts):
+        words = info.solver_status.lower()
         if "infeasible" in words:
             claim = "no point meets all the constraints" if "primal" in words else "it is unbounded"
-            return f"The solver {one.info.solver} claims that {claim}, which is not proven."
+            return f"The solver {info.solver} claims that {claim}, which is not proven."
     return None
 
 
+@np.errstate(all="ignore")
 def search(
-    conic: Conic,
+    program: ConicProgram,
     tol: float,
     clock: Clock,
     *,
@@ -82,60 +105,51 @@ def search(
     measure: Callable[[Array], Point] | None = None,
 ) -> Found:
     """`measure` gives a point's value and slacks from a model's own expressions."""
-    whole, conic = conic, conic.as_written  # No solver can lessen the doubt, so it comes in last.
+    nominal = program.nominal  # No solver can lessen the uncertainty, so it comes in last.
 
-    def judged(x: Array, z: Array) -> tuple[float, Witness]:
-        x = np.minimum(np.maximum(x, conic.box[0]), conic.box[1])
-        with np.errstate(all="ignore"):
-            witness = Witness(conic, measure(x) if measure else Point.of(conic, x), z)
-            return Judgement(witness.point, witness, tol).shortfall, witness
+    def witness_at(x: Array, z: Array) -> Witness:
+        x = np.clip(x, *nominal.box)
+        point = measure(x) if measure else Point(x, nominal.objective(x), nominal.b - nominal.A @ x)
+        return Witness(nominal, point, z)
 
-    def attempt(name: str, frame: _Frame, reply: Reply) -> Found:
-        nothing = np.zeros(len(conic.q)), np.zeros(len(conic.b))
-        raw, witness = judged(*frame.back(*reply.point) if reply.point else nothing)
-        gap, steps, polish_started = raw, 0, time.perf_counter()
-        last, setbacks = raw, 0
-        if reply.point and refine and can_polish(conic) and not clock.tick(min(raw, 1)):
-            for pair in polished(frame.conic, *reply.point):
-                new_gap, new_witness = judged(*frame.back(*pair))
-                setbacks, steps = 0 if new_gap < last / 2 else setbacks + 1, steps + 1
-                is_settled, last = setbacks > (0 if gap <= tol else _MOST_SETBACKS), new_gap
-                gap, witness = (new_gap, new_witness) if new_gap < gap else (gap, witness)
-                if is_settled or gap <= min(tol, _POLISHED) or clock.tick():
-                    break
+    def attempt(scaling: _Scaling, reply: Reply) -> Found:
+        nothing = np.zeros_like(nominal.q), np.zeros_like(nominal.b)
+        witness = witness_at(*scaling.unscaled(*reply.point or nothing))
+        gap = witness.assessed(tol).accuracy
         info = SolveInfo(
             formulation="custom",
-            solver=name,
+            solver=reply.solver,
             tol=tol,
             solver_status=reply.words,
             iterations=reply.iterations,
-            gap_before_finish=raw,
-            finish_steps=steps,
+            gap_before_finish=gap,
+            finish_steps=0,
             gap=gap,
             seconds=0.0,
-            finish_seconds=time.perf_counter() - polish_started if steps else 0.0,
+            finish_seconds=0.0,
         )
-        return Found(witness, info, reply.point is not None)
+        found = Found(witness, info, reply.point is not None)
+        if reply.point and refine and can_refine(nominal) and not clock.tick(min(gap, 1)):
+            pairs = newton_iterates(scaling.program, *reply.point)
+            return _refined(found, (witness_at(*scaling.unscaled(*pair)) for pair in pairs), clock)
+        return found
 
-    started, found, clock.label = time.perf_counter(), [], "custom model"
-    for name, frame, reply in _attempts(conic, solver, clock):
-        found.append(attempt(name, frame, reply))
-        if found[-1].info.gap <= tol or clock.tick():
+    started, attempts = time.perf_counter(), []
+    clock.label = "custom model"
+    for scaling, reply in _replies(nominal, solver, clock):
+        attempts.append(attempt(scaling, reply))
+        if attempts[-1].info.gap <= tol or clock.tick():
             break
-    best = min(reversed(found), key=lambda one: one.info.gap if one.has_answer else math.inf)
-    others = dict.fromkeys(one.info.solver for one in found if one.info.solver != best.info.solver)
+    best = min(reversed(attempts), key=lambda one: one.info.gap if one.has_answer else math.inf)
+    witness = replace(best.witness, program=program)
+    assessment = witness.assessed(tol)
+    gap, advice = assessment.accuracy, None
+    if not best.info.gap <= tol and (claim := _claim_of_no_optimum(attempts)):
+        gap, advice = math.inf, claim  # A nearly feasible point says nothing, if none is feasible.
+    elif assessment.is_limited_by_uncertainty:
+        advice = INACCURATE_FEATURES
+    others = dict.fromkeys(one.info.solver for one in attempts)
+    del others[best.info.solver]
     seconds = time.perf_counter() - started
-    info = replace(best.info, seconds=seconds, tried_first=tuple(others))
-    witness, advice, claim = (
-        best.witness.on(whole),
-        None,
-        None if info.gap <= tol else _claim(found),
-    )
-    if whole.doubt:
-        with np.errstate(all="ignore"):
-            judgement = Judgement(witness.point, witness, tol)
-            info = replace(info, gap=judgement.shortfall)
-            advice = BLURRED if judgement.is_blurred else None
-    # A point that is near to feasible says nothing, if no point is feasible.
-    gap = math.inf if claim else info.gap
-    return Found(witness, replace(info, gap=gap, advice=claim or advice), best.has_answer)
+    info = replace(best.info, gap=gap, advice=advice, seconds=seconds, tried_first=tuple(others))
+    return Found(witness, info, best.has_answer)

@@ -140,11 +140,10 @@ def _can_be_scored(solved: _Solved) -> bool:
 
     A formulation may scale the features, rename the classes or bring the test rows in.
     """
-    solution, own = solved.solution, solved.problem
-    origin = solution if isinstance(solution, Solution) else solution._snapshot.base
+    origin, own = solved.solution.problem, solved.problem
     if origin is None:  # A custom dual, or a whole cvxpy problem, predicts nothing.
         return False
-    both: Any = own, origin.problem
+    both: Any = own, origin
     if both[1].X is own.X and both[1].y is own.y:
         return True
     return len({fingerprint([p.X, p.y, getattr(p, "classes", None)]) for p in both}) == 1

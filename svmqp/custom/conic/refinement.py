@@ -1,4 +1,4 @@
-"""The finish for a conic program: Newton's method on its optimality conditions.
+"""Refinement for a conic program: Newton's method on its optimality conditions.
 
 With Π the projection onto the dual cones and v = z − (b − Ax), they are
 
@@ -17,37 +17,44 @@ from scipy.sparse.linalg import splu
 from svmqp._numerics.compensated import product
 from svmqp._numerics.types import Array, Matrix
 from svmqp.custom.conic.cones import POLYHEDRAL, Kind
-from svmqp.custom.conic.program import Conic
+from svmqp.custom.conic.program import ConicProgram
 
-_SHIFT, _DUST = 1e-11, 1e-18
+_SHIFT = 1e-11
+_ROUNDS_TO_ZERO = 1e-18  # of a variable's unit
 _LEAST_PIVOT = 1e-3  # of its column. A diagonal pivot keeps the factors sparse.
 _MOST_FACTORISATIONS, _STEPS_EACH = 12, 4
 _MOST_CONE_ENTRIES = 10_000_000
 
 
-def can_polish(conic: Conic) -> bool:
-    entries = sum(cones.rows.size * cones.rows.shape[1] for cones in conic.cones)
-    kinds = {cones.kind for cones in conic.cones}
+def can_refine(program: ConicProgram) -> bool:
+    entries = sum(cones.rows.size * cones.rows.shape[1] for cones in program.cones)
+    kinds = {cones.kind for cones in program.cones}
     return kinds <= {*POLYHEDRAL, Kind.SECOND_ORDER} and entries <= _MOST_CONE_ENTRIES
 
 
 def _second_order(v: Array) -> tuple[Array, Array]:
-    """Π and its Jacobian for each line (t, u). On the cone's side, Π = (t + ‖u‖)/2·(1, u/‖u‖)."""
+    """Π and its Jacobian for each row (t, u) of v.
+
+    Π is v inside the cone, and 0 inside its negative. Between them, with a = (1, u/‖u‖) and
+    c = (1, −u/‖u‖), Π = ½(t + ‖u‖)·a and its Jacobian is ½aaᵀ + ½(1 + t/‖u‖)·(I − ½aaᵀ − ½ccᵀ).
+    """
     t, lengths = v[:, :1], np.linalg.norm(v[:, 1:], axis=1, keepdims=True)
-    is_side = np.abs(t) < lengths
-    lengths = np.where(is_side, lengths, 1)
-    ray, ratio = np.hstack([np.ones_like(t), v[:, 1:] / lengths]), (t / lengths)[..., np.newaxis]
-    turn, identity = ray * (np.arange(v.shape[1]) > 0), np.eye(v.shape[1])
-    across = identity - identity[0] * identity[:, :1] - turn[:, :, None] * turn[:, None]
-    side = (ray[:, :, None] * ray[:, None] + (1 + ratio) * across) / 2
-    projection = np.where(is_side, (t + lengths) / 2 * ray, v * (t > 0))
-    return projection, np.where(is_side[..., None], side, identity * (t > 0)[..., None])
+    cases, identity = [np.abs(t) < lengths, t > 0], np.eye(v.shape[1])
+    lengths = np.where(lengths > 0, lengths, 1)
+    a, c = (np.hstack([np.ones_like(t), sign * v[:, 1:] / lengths]) for sign in (1, -1))
+    aa, cc = (np.einsum("ki,kj->kij", one, one) / 2 for one in (a, c))
+    between = aa + (1 + t / lengths)[..., np.newaxis] / 2 * (identity - aa - cc)
+    jacobian = np.select([case[..., np.newaxis] for case in cases], [between, identity])
+    return np.select(cases, [(t + lengths) / 2 * a, v]), jacobian
 
 
-def _project(conic: Conic, v: Array) -> tuple[Array, Matrix]:
-    is_kept = conic.rows_of(Kind.ZERO) | (conic.rows_of(Kind.NONNEGATIVE) & (v > 0))
-    projection, jacobian = v * is_kept, sparse.diags(1.0 * is_kept, format="csr")
-    for cones in conic.cones:
+def _project(program: ConicProgram, v: Array) -> tuple[Array, Matrix]:
+    is_kept = program.rows_of(Kind.ZERO) | (program.rows_of(Kind.NONNEGATIVE) & (v > 0))
+    projection, jacobian = (
+        np.where(is_kept, v, 0.0),
+        sparse.diags(is_kept.astype(float), format="csr"),
+    )
+    for cones in program.cones:
         if cones.kind is Kind.SECOND_ORDER:
             projection[cones.rows], blocks = _second_order(v[cones.rows])
             down, across = np.broadcast_arrays(cones.rows[:, :, None], cones.rows[:, None])
@@ -57,9 +64,9 @@ def _project(conic: Conic, v: Array) -> tuple[Array, Matrix]:
 
 
 def _factored(matrix: Matrix) -> Callable[[Array], Array]:
-    """A solve by sparse LU, with the fullest lines, such as w's, left until last.
+    """A solve by sparse LU, with the fullest rows and columns, such as w's, left until last.
 
-    SuperLU's own orderings take time that grows with the square of such a line's length. Its rows
+    SuperLU's own orderings take time that grows with the square of such a row's length. Its rows
     are scaled down too, so that pivoting does not bring them forward.
     """
     matrix.eliminate_zeros()
@@ -71,20 +78,20 @@ def _factored(matrix: Matrix) -> Callable[[Array], Array]:
     return lambda vector: factors.solve(weights * vector[order])[places]
 
 
-def polished(conic: Conic, x: Array, z: Array) -> Iterator[tuple[Array, Array]]:
-    """A pair (x, z) after each factorisation. They need not get better, so judge each one."""
-    A, count = conic.A, len(x)
+def newton_iterates(program: ConicProgram, x: Array, z: Array) -> Iterator[tuple[Array, Array]]:
+    """A pair (x, z) after each factorisation. They need not get better, so check each one."""
+    A, count = program.A, len(x)
     # The solver's accuracy is relative to its largest multiplier, so that is made 1.
-    scale = 2.0 ** np.round(np.log2(np.abs(z[~conic.is_bound]).max(initial=0) or 1))
-    P, q, z = conic.P / scale, conic.q / scale, z / scale
+    scale = 2.0 ** np.round(np.log2(np.abs(z[~program.is_bound]).max(initial=0) or 1))
+    P, q, z = program.P / scale, program.q / scale, z / scale
     gradient = sparse.vstack([P, A, sparse.csr_matrix(q)], format="csr")
-    excess = sparse.hstack([A, sparse.csr_matrix(-conic.b).T], format="csr")
+    constraints = sparse.hstack([A, sparse.csr_matrix(-program.b).T], format="csr")
 
     def conditions() -> tuple[Array, Array, Matrix]:
         """Π(v), both residuals and Π's Jacobian. Where Π keeps v, z − Π(v) is just the slack."""
-        shortfall = product(excess, np.append(x, 1.0)).high
-        projection, jacobian = _project(conic, z + shortfall)
-        second = np.where(projection == z + shortfall, -shortfall, z - projection)
+        slack = -product(constraints, np.append(x, 1.0)).high
+        projection, jacobian = _project(program, z - slack)
+        second = np.where(projection == z - slack, slack, z - projection)
         first = product(gradient, np.concatenate([x, z, [1.0]]), transposed=True).high
         return projection, np.append(first, second), jacobian
 
@@ -105,6 +112,6 @@ def polished(conic: Conic, x: Array, z: Array) -> Iterator[tuple[Array, Array]]:
             if (np.abs((jacobian - factored).data) > 1e-3).any():
                 break
         yield (
-            np.where(np.abs(x) < _DUST * conic.units, 0.0, x),
+            np.where(np.abs(x) < _ROUNDS_TO_ZERO * program.scales.variables, 0.0, x),
             scale * np.where(projection == 0, 0.0, z),
         )
