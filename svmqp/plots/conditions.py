@@ -13,6 +13,7 @@ from svmqp.plots.axes import axes_or_new, label
 from svmqp.plots.points import draw_points, has_tube, has_two_classes, shown_rows, titled
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
+from svmqp.verification.categories import least_by_row
 
 
 def _multipliers(solution: Solution) -> tuple[Array, str]:
@@ -38,8 +39,9 @@ def _margin_name(problem: Problem) -> str:
 
 def _line(answer: Answer, margins: Array, heights: Array) -> tuple[Any, Any]:
     """α/C = loss′(ξ), which for the hinge is a step at the margin."""
-    problem, unit = answer.problem, float(answer.solution._unit)
-    edge = float(answer.solution.rho) if hasattr(problem, "classes") else 0.0
+    problem, solution, unit = answer.problem, answer.solution, float(answer.solution._unit)
+    # The margin that every row is asked for: 1, ρ or 0.
+    edge = np.median(solution.margins - least_by_row(problem, solution._excess()[0]))
     left, right = min(margins.min(), edge - unit / 2), max(margins.max(), edge + unit / 2)
     if problem._loss.is_smooth:
         grid = np.union1d(np.linspace(left, right, 200), [edge])
@@ -60,10 +62,8 @@ def kkt(what: Any, *, ax: Axes | None = None) -> Axes:
         raise InputError(
             "A custom model has optimality conditions of its own. See svmqp.verify(solution).kkt."
         )
-    problem = answer.problem
-    if len(answer.position) != problem.n_samples:
-        raise InputError("kkt needs one margin for each row. See svmqp.verify(solution).kkt.")
-    rows, (alpha, source) = shown_rows(answer), _multipliers(answer.solution)
+    problem, rows = answer.problem, shown_rows(answer)
+    alpha, source = _multipliers(answer.solution)
     margins, heights, ylabel = answer.solution.margins[rows], alpha[rows], "α"
     if not problem.is_hard_margin:
         heights = heights / problem.costs[rows]

@@ -69,7 +69,7 @@ def sampled(problem: Problem, most: int = _MOST_POINTS, keep: Array | None = Non
         return rows
     # At random, since an even stride can fall in step with the order of the rows.
     rows = np.random.default_rng(0).permutation(rows)
-    is_preferred = np.zeros(problem.n_samples, dtype=bool)
+    is_preferred = np.zeros_like(problem.weights, dtype=bool)
     if keep is not None:
         is_preferred[rows[keep[rows]][: most // 10]] = True
     if hasattr(problem, "classes"):
@@ -87,7 +87,7 @@ def shown_rows(answer: Answer, most: int = _MOST_POINTS) -> Array:
 
 def titled(title: str, problem: Problem, rows: Array) -> str:
     """The title, with a note if any rows are left out."""
-    if len(rows) == problem.n_samples:
+    if len(rows) == len(problem.weights):
         return title
     # Rows of weight 0 are not counted: in an audit they are the model's vectors, and not data.
     if len(rows) == (count := len(problem.counted)):
