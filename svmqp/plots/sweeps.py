@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from svmqp.errors import InputError
@@ -119,8 +120,10 @@ def accuracy_against_time(
         points = _grouped(rows, settings)[["seconds", "value", "is_certified", "is_shown"]].mean()
         points = points[points["is_shown"] == 1]
         style |= {"linestyle": "none", "markersize": 7}
+        if points.empty:  # An empty line would upset the logarithmic axes.
+            handles.append(Line2D([], [], label=f"{name} (no answer)", **style))
+            continue
         solid, hollow = points[points["is_certified"] == 1], points[points["is_certified"] < 1]
-        name = name if len(points) else f"{name} (no answer)"
         handles += ax.plot(solid["seconds"], solid["value"], label=name, **style)
         ax.plot(hollow["seconds"], hollow["value"], markerfacecolor="none", **style)
         has_hollow |= len(hollow) > 0

@@ -299,6 +299,14 @@ def test_recorded_steps_may_be_fractions_or_infinite(three_points):
     np.testing.assert_allclose(gaps, [np.nan, 69 / 169, 25 / 169, np.nan])
 
 
+def test_a_sweep_with_no_answer_at_all_can_be_drawn():
+    row = {"data": "a", "formulation": "dual", "solver": "smo", "verdict": None}
+    frame = pd.DataFrame([row | {"seconds": np.nan, "gap": np.nan}])
+    ax = drawn(plots.accuracy_against_time, frame, measure="gap")
+    ax.figure.draw_without_rendering()
+    assert legend(ax) == ["smo (no answer)"]
+
+
 def test_inseparable_data_have_nothing_to_converge_to():
     with pytest.raises(svmqp.NotSeparableError):
         plots.convergence(svmqp.Classification(*XOR, C=math.inf))
