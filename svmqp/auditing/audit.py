@@ -12,11 +12,11 @@ from svmqp._numerics.inputs import checked_points
 from svmqp.auditing.case import Case, make_case
 from svmqp.auditing.causes import causes_of
 from svmqp.auditing.claims import claims_of
-from svmqp.auditing.inference import completed, likeliest_places
+from svmqp.auditing.inference import completed, likeliest_indices
 from svmqp.auditing.judging import Judgement, changes_at_the_optimum
 from svmqp.auditing.models.bare import from_mapping
 from svmqp.auditing.models.files import read_model
-from svmqp.auditing.models.model import Function, Model, Rule, kernel_like, unsupported
+from svmqp.auditing.models.model import Function, Model, StoppingRule, kernel_like, unsupported
 from svmqp.auditing.report import Audit, AuditPart, differences_of
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset
@@ -63,7 +63,7 @@ def _as_stated(model: Model, kernel: Any, epsilon: Any) -> Model:
 def _with_settings(case: Case, **settings: Any) -> Case:
     """The caller's settings take the place of the model's."""
     model, given = case.model, {name for name, value in settings.items() if value is not None}
-    is_nu = model.rule is Rule.NU_PAIRS
+    is_nu = model.rule is StoppingRule.NU_PAIRS
     for name, applies in (
         ("nu", is_nu and "C" not in given),
         ("epsilon", model.is_regression),
@@ -78,18 +78,15 @@ def _with_settings(case: Case, **settings: Any) -> Case:
         if (case.kernel == Precomputed()) != (model.kernel == Precomputed()):
             raise InputError(f"The model has the kernel {model.kernel}, not {case.kernel}.")
     if "intercept" in given:
-        kept = (
-            ("loss", "intercept_scaling") if "penali" in str(settings["intercept"]) else ("loss",)
-        )
-        form = {name: value for name, value in case.form.items() if name in kept}
-        case = replace(case, form=form | {"intercept": settings["intercept"]})
+        case = case.with_intercept(settings["intercept"])
     return replace(case, **{name: settings[name] for name in given & {"nu", "epsilon"}})
 
 
 def _refuse_if_indefinite(case: Case) -> None:
-    """A problem advises a repair, but the model would be no answer to the repaired one."""
+    """The problem's own error advises a repair, but the model was not trained on that."""
     is_gram = case.kernel == Precomputed()
-    if (case.kernel.is_tiled and not is_gram) or (check := check_mercer(case.kernel, case.X)):
+    is_always_valid = case.kernel.is_tiled and not is_gram
+    if is_always_valid or (check := check_mercer(case.kernel, case.X)):
         return
     advice = "Train with a valid kernel, or on the matrix of svmqp.repair_kernel(kernel, X)."
     if is_gram and np.array_equal(case.X, case.X.astype(np.float32)):
@@ -106,25 +103,26 @@ def _name_of(case: Case, function: Function) -> str:
     if case.model.is_regression or function.is_joint:
         return "the whole model"
     labels, other = case.labels.tolist(), function.negative
-    rival = "the rest" if other is None else repr(labels[other])
-    return f"{labels[function.positive]!r} against {rival}"
+    negative = "the rest" if other is None else repr(labels[other])
+    return f"{labels[function.positive]!r} against {negative}"
 
 
 def _summary(parts: list[Judgement], notes: tuple[str, ...]) -> Audit:
     case, worst = parts[0].case, worst_of([part.certificate for part in parts])
-    met = [part.met_own_tolerance for part in parts]
+    each_met = {part.met_own_tolerance for part in parts}
+    met = None if None in each_met and False not in each_met else all(each_met)
     violations = np.max([part.violations() for part in parts], axis=0)
     changed, largest = changes_at_the_optimum(parts)
     if any(len(part.claim.rows) < part.claim.solution.problem.n_samples for part in parts):
         notes += ("In the certificate's arrays, its own vectors follow the rows, at weight 0.",)
     if any(part.claim.missing for part in parts):
         notes += ("Not all its vectors are rows of the data, so only its f(x) was judged.",)
-    elif case.model.rule is Rule.UNKNOWN and case.model.hit_limit is not None:
+    elif case.model.rule is StoppingRule.UNKNOWN and case.model.hit_limit is not None:
         notes += ("Whether it met its own tolerance is taken from its own record.",)
     return Audit(
         tool=case.model.tool,
         verdict=worst.verdict,
-        met_own_tolerance=False if False in met else None if None in met else True,
+        met_own_tolerance=met,
         gap=worst.gap,
         certificate=worst,
         causes=causes_of(parts) if worst.verdict is Verdict.NOT_OPTIMAL else (),
@@ -175,25 +173,19 @@ def audit(
         sample_weight = data.sample_weight if sample_weight is None else sample_weight
     if y is None:
         raise InputError("audit needs the labels y, or a Dataset from load_data in place of X.")
-    given, (model, points) = model, _model_and_points(model, X)
+    given = model
+    model, points = _model_and_points(model, X)
     if model.needs_signed_labels and data and data.has_queries and not model.functions[0].b:
         raise unsupported("An SVMlight ranking model", "the data have query ids, and it has no b")
     kernel = kernel_like(model.kernel, kernel) if isinstance(kernel, str) else kernel
     model = _as_stated(model, kernel, epsilon)
-    build = partial(
-        make_case,
-        model,
-        points,
-        y,
-        data=data,
-        sample_weight=sample_weight,
-        class_weight=class_weight,
-    )
+    build = partial(make_case, model, points, y, data, sample_weight, class_weight)
     settings = {"C": C, "kernel": kernel, "epsilon": epsilon, "nu": nu, "intercept": intercept}
-    case = _with_settings(as_trained := build(), **settings)
+    as_trained = build()
+    case = _with_settings(as_trained, **settings)
     try:
         if case.guesses_labels:
-            case = _with_settings(build(places=likeliest_places(as_trained)), **settings)
+            case = _with_settings(build(indices=likeliest_indices(as_trained)), **settings)
         case = completed(case)
         claims = list(claims_of(case))
     except InputError:

@@ -8,13 +8,13 @@ import numpy as np
 
 from svmqp._numerics.inputs import checked_vector, dense
 from svmqp._numerics.types import Array, Matrix
-from svmqp.auditing.labelling import class_weights, classes_of, places_by_name
+from svmqp.auditing.labelling import class_weights, classes_of, indices_by_name
 from svmqp.auditing.matching import Matches, find_matches
 from svmqp.auditing.models.model import Function, Model
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset
 from svmqp.files.libsvm import without_serials
-from svmqp.files.reading import padded
+from svmqp.files.reading import aligned, padded
 from svmqp.kernels.base import Kernel, Precomputed
 from svmqp.problems.labels import checked_classes, checked_sample_weight, listed
 
@@ -24,14 +24,15 @@ class Case:
     """What is to be judged. Each explanation of a failure is a variant of it.
 
     Attributes:
-        functions: the model's, with classes by their place in `labels`, and +1 for the later.
-        y: each row's place in `labels`, or its target.
-        vote_order: the places, in the order that breaks ties.
+        functions: the model's, with classes as indices into `labels`, and +1 for the later.
+        y: each row's index in `labels`, or its target.
+        vote_order: the indices, in the order that breaks ties.
         guesses_labels: whether the names leave it open which label each class of the model is.
-        own_class_weight: the model's, if it records them.
-        states_class_weight: whether the caller gave them, so that they are not to be inferred.
+        recorded_class_weight: the model's, if it records them.
+        has_stated_class_weight: whether the caller gave them, so that they are not to be inferred.
+        objective: the loss and the kind of intercept, as arguments for the problem.
         costs: each function's C, where it is known.
-        trusts_rows: whether the data's rows stand in for the model's own copies of them.
+        uses_data_rows: whether the data's rows stand in for the model's own copies of them.
     """
 
     model: Model
@@ -43,15 +44,15 @@ class Case:
     guesses_labels: bool = False
     sample_weight: Array
     class_weight: Array = field(default_factory=lambda: np.ones(0))
-    own_class_weight: Array | None = None
-    states_class_weight: bool = False
+    recorded_class_weight: Array | None = None
+    has_stated_class_weight: bool = False
     kernel: Kernel
-    form: Mapping[str, Any]
+    objective: Mapping[str, Any]
     costs: tuple[Any, ...] | None
     nu: Any
     epsilon: Any
     matches: Matches | None = None
-    trusts_rows: bool = False
+    uses_data_rows: bool = False
     notes: tuple[str, ...] = ()
 
     def with_X(self, X: Matrix) -> "Case":
@@ -62,33 +63,45 @@ class Case:
     def with_C(self, C: Any) -> "Case":
         return replace(self, costs=(C,) * len(self.functions), nu=None)
 
-    def noting(self, note: str, **changes: Any) -> "Case":
+    def with_intercept(self, mode: str) -> "Case":
+        kept = ("loss", "intercept_scaling") if "penali" in str(mode) else ("loss",)
+        objective = {name: value for name, value in self.objective.items() if name in kept}
+        return replace(self, objective=objective | {"intercept": mode})
+
+    def with_note(self, note: str, **changes: Any) -> "Case":
         return replace(self, notes=(*self.notes, note), **changes)
+
+
+def _check_width(model: Model, X: Matrix, data: Dataset | None) -> None:
+    if model.width is not None and model.width != X.shape[1]:
+        names = f" ({listed(data.feature_names, 20)})" if data and data.feature_names else ""
+        hint = ", or a column such as an id is no feature" if X.shape[1] > model.width else ""
+        raise InputError(
+            f"X has {X.shape[1]} columns{names}, but the model has {model.width}. These are "
+            f"other data{hint}."
+        )
 
 
 def _in_same_columns(model: Model, X: Matrix, data: Dataset | None) -> tuple[Model, Matrix]:
     if model.index_base is None:
-        if model.width not in (None, X.shape[1]):
-            names = f" ({listed(data.feature_names, 20)})" if data and data.feature_names else ""
-            extra = ", or a column such as an id is no feature" * (X.shape[1] > (model.width or 0))
-            raise InputError(
-                f"X has {X.shape[1]} columns{names}, but the model has {model.width}. These are "
-                f"other data{extra}."
-            )
+        _check_width(model, X, data)
         return model, X
-    # A file leaves out zeros, so either side may lack the first or the last columns.
-    base = model.index_base if data is None or data.index_base is None else data.index_base
-    ahead, behind = max(0, base - model.index_base), max(0, model.index_base - base)
-    own = model.vectors.shape[1] if model.vectors is not None else model.width or 0
-    width = max(X.shape[1] + ahead, own + behind)
+    base = data.index_base if data else None
     if model.vectors is not None:
-        return replace(model, vectors=padded(model.vectors, behind, width)), padded(X, ahead, width)
-    functions = tuple(
-        replace(f, w=np.pad(f.w, [(0, 0)] * f.is_joint + [(behind, width - own - behind)]))
-        for f in model.functions
-        if f.w is not None
-    )
-    return replace(model, functions=functions, width=own + behind), padded(X, ahead, width)
+        X, vectors = aligned(X, base, model.vectors, model.index_base)
+        return replace(model, vectors=vectors), X
+    # LIBLINEAR has a weight for each index from 1 to its width. Any other column's weight is 0.
+    before = 1 if base == 0 else 0
+    end = before + (model.width or 0)
+    X = padded(X, 0, max(X.shape[1], end))
+
+    def widened(w: Any) -> Array:
+        result = np.zeros((*w.shape[:-1], X.shape[1]))
+        result[..., before:end] = w
+        return result
+
+    functions = tuple(replace(f, w=widened(f.w)) for f in model.functions)
+    return replace(model, functions=functions, width=end), X
 
 
 def _with_gram(model: Model, X: Matrix) -> tuple[Model, Matrix]:
@@ -108,23 +121,21 @@ def _with_gram(model: Model, X: Matrix) -> tuple[Model, Matrix]:
     return model, dense(K)
 
 
-def oriented(function: Function, places: list[int]) -> Function:
+def oriented(function: Function, indices: list[int]) -> Function:
+    """The function with the data's class indices, and positive for the later class."""
     if function.w is not None and function.is_joint:
-        return replace(function, w=function.w[np.argsort(places)], b=function.b[np.argsort(places)])
+        order = np.argsort(indices)
+        return replace(function, w=function.w[order], b=function.b[order])
     if function.negative is None:
-        return replace(function, positive=places[function.positive])
-    negative, positive = places[function.negative], places[function.positive]
+        return replace(function, positive=indices[function.positive])
+    negative, positive = indices[function.negative], indices[function.positive]
     if positive < negative:
-        function, negative, positive = (
-            function.negated("w", "b", "coefficients"),
-            positive,
-            negative,
-        )
-    return replace(function, positive=positive, negative=negative)
+        function = function.negated("w", "b", "coefficients")
+    return replace(function, positive=max(positive, negative), negative=min(positive, negative))
 
 
 def _with_classes(
-    case: Case, class_weight: Any, data: Dataset | None, places: list[int] | None
+    case: Case, class_weight: Any, data: Dataset | None, indices: list[int] | None
 ) -> Case:
     model, weights = case.model, case.sample_weight
     advice = "The model is a classifier, so these are other data or another column."
@@ -132,26 +143,26 @@ def _with_classes(
     labels, y = checked_classes(case.y, len(weights), advice)
     classes, names = classes_of(model, labels), labels.tolist()
     former = data.former_labels if data and model.classes else ()
-    named = places_by_name(classes, names, former)
-    places = places or named or [sorted(classes).index(label) for label in classes]
-    own_names, own = [classes[k] for k in np.argsort(places)], None
+    named = indices_by_name(classes, names, former)
+    indices = indices or named or [sorted(classes).index(label) for label in classes]
+    own_names, own = [classes[k] for k in np.argsort(indices)], None
     if model.class_weight is not None:
         own = class_weights(model.class_weight, own_names, y, weights)
     by_class = class_weights({} if class_weight is None else class_weight, names, y, weights)
     if named is None:
-        case = case.noting(
+        case = case.with_note(
             f"The model's labels {listed(own_names)} are taken to mean {listed(labels)}, by what "
             "it predicts."
         )
     return replace(
         case,
-        functions=tuple(oriented(f, places) for f in model.functions),
+        functions=tuple(oriented(f, indices) for f in model.functions),
         y=y,
         labels=labels,
-        vote_order=np.array(places),
+        vote_order=np.array(indices),
         class_weight=own if class_weight is None and own is not None else by_class,
-        own_class_weight=own,
-        states_class_weight=class_weight is not None,
+        recorded_class_weight=own,
+        has_stated_class_weight=class_weight is not None,
         guesses_labels=named is None,
     )
 
@@ -160,16 +171,16 @@ def make_case(
     model: Model,
     X: Matrix,
     y: Any,
-    *,
     data: Dataset | None,
     sample_weight: Any,
     class_weight: Any,
-    places: list[int] | None = None,
+    indices: list[int] | None = None,
 ) -> Case:
-    """`data` is where X came from. `places` are those of the model's classes among the labels."""
+    """`data` is where X came from. `indices` says which label each of the model's classes is."""
     is_gram = model.kernel == Precomputed()
     model, X = _with_gram(model, X) if is_gram else _in_same_columns(model, X, data)
-    given = checked_sample_weight(sample_weight, count := X.shape[0])
+    count = X.shape[0]
+    given = checked_sample_weight(sample_weight, count)
     case = Case(
         model=model,
         functions=model.functions,
@@ -177,19 +188,19 @@ def make_case(
         y=y,
         sample_weight=np.ones(count) if given is None else given.values,
         kernel=model.kernel,
-        form=model.form,
+        objective=model.objective,
         costs=None if model.C is None else (model.C,) * len(model.functions),
         nu=model.nu,
         epsilon=model.epsilon,
         notes=model.notes,
     )
     if not model.is_regression:
-        case = _with_classes(case, class_weight, data, places)
+        case = _with_classes(case, class_weight, data, indices)
     elif class_weight is not None:
         raise InputError("class_weight does not apply to a regression.")
     else:
         case = replace(case, y=checked_vector(y, "y", count).values)
     if model.row_count not in (None, count):
         note = f"The model was trained on {model.row_count:,} rows, and these are {count:,}."
-        case = case.noting(note)
+        case = case.with_note(note)
     return case.with_X(X)

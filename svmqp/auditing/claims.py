@@ -25,8 +25,10 @@ _NOTICEABLE = 1e-4  # A change in f, in units of the margin.
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """The problem has the data's `rows`. After them, at weight 0, come the model's own copies of
-    its vectors, if those rows cannot stand in for them. So what is judged is what it predicts with.
+    """One function of the model, as a solution of a problem on these `rows` of the data.
+
+    If the rows cannot stand in for the model's own copies of its vectors, those follow them in the
+    problem, at weight 0. So what is judged is what the model predicts with.
 
     Attributes:
         missing: how many of its vectors are not among the rows. It then has no α.
@@ -45,7 +47,7 @@ def _named_rows(case: Case) -> Array | None:
     model, counted = case.model, np.flatnonzero(case.sample_weight)
     if (rows := model.rows) is None:
         return None
-    options = [rows] * bool(rows.max(initial=0) < len(case.y))
+    options = [rows] if rows.max(initial=0) < len(case.y) else []
     if model.counts_weighted_rows and rows.max(initial=0) < len(counted):
         options.insert(0, counted[rows])
     if case.matches is not None:
@@ -63,29 +65,32 @@ def _wrong_labels(case: Case, rows: Array) -> int:
     )
 
 
-class _Builder:
+class _ClaimBuilder:
     def __init__(self, case: Case, function: Function, C: Any) -> None:
         self._case, self._function, self._C = case, function, C
         self._is_binary = not (case.model.is_regression or function.is_joint)
-        self.is_used, self._weights = np.ones(len(case.y), dtype=bool), case.sample_weight
-        self._y = case.y if case.model.is_regression else case.labels[case.y]
         self._signs = np.where(case.y == function.positive, 1.0, -1.0)
-        if self._is_binary and function.negative is None:  # The rest get no class weight.
+        self._is_used = np.ones(len(case.y), dtype=bool)
+        if case.model.is_regression:
+            self._y, self._weights = case.y, case.sample_weight
+        elif function.negative is None:  # One against the rest, who get no class weight.
             by_class = np.where(self._signs > 0, case.class_weight[function.positive], 1)
-            self._y, self._weights = self._signs.astype(int), self._weights * by_class
-        elif not case.model.is_regression:
-            self._weights = self._weights * case.class_weight[case.y]
-            self.is_used = function.is_joint | (self._signs > 0) | (case.y == function.negative)
-        self.rows = np.flatnonzero(self.is_used)
+            self._y, self._weights = self._signs.astype(int), case.sample_weight * by_class
+        else:
+            self._y = case.labels[case.y]
+            self._weights = case.sample_weight * case.class_weight[case.y]
+            if not function.is_joint:
+                self._is_used = np.isin(case.y, (function.positive, function.negative))
+        self._rows = np.flatnonzero(self._is_used)
 
     def _problem(self, X: Matrix) -> Problem:
-        case, more = self._case, (0, X.shape[0] - len(self.rows))
-        y = self._y[np.pad(self.rows, more, mode="edge")]
-        weights = np.pad(self._weights[self.rows], more)
+        case, padding = self._case, (0, X.shape[0] - len(self._rows))
+        y = self._y[np.pad(self._rows, padding, mode="edge")]
+        weights = np.pad(self._weights[self._rows], padding)
         settings: dict[str, Any] = {"kernel": case.kernel, "sample_weight": weights}
         if case.nu is not None:
             return NuClassification(X, y, nu=case.nu, **settings)
-        settings |= {"C": self._C, **case.form}
+        settings |= {"C": self._C, **case.objective}
         if case.model.is_regression:
             return Regression(X, y, epsilon=case.epsilon, **settings)
         return (Multiclass if self._function.is_joint else Classification)(X, y, **settings)
@@ -106,57 +111,60 @@ class _Builder:
         return Solution(problem, **parts)
 
     def _matched(self, named: Array | None) -> Array:
+        """The data's row for each support vector, or −1."""
         case, f = self._case, self._function
         if named is not None:
-            return np.where(self.is_used[rows := named[f.support]], rows, -1)
+            rows = named[f.support]
+            return np.where(self._is_used[rows], rows, -1)
         assert case.matches is not None
         assert f.support is not None
         assert f.coefficients is not None
-        # A row with the other label is a last resort, and makes α infeasible.
-        rank = self._signs * (1 + self._weights.max()) if self._is_binary else case.y
-        tiebreak = np.where(self.is_used, self._weights * self._is_binary, np.nan)
-        return assign_rows(
-            case.matches, f.support, f.coefficients, (tiebreak + rank, tiebreak - rank)
-        )
+        if self._is_binary:
+            # The right label comes first, since the other makes α infeasible. Then the weight.
+            label_bonus = self._signs * (1 + self._weights.max())
+            priorities = [self._weights + label_bonus, self._weights - label_bonus]
+        else:
+            priorities = [case.y, -case.y]
+        usable = np.where(self._is_used, priorities, np.nan)
+        return assign_rows(case.matches, f.support, f.coefficients, usable)
 
     def _with_own_vectors(self, alpha: Array | None, missing: int) -> Claim:
         case, f, columns = self._case, self._function, None
         assert f.coefficients is not None
         if case.model.vectors is None:
             assert case.model.rows is not None
-            columns = np.append(self.rows, case.model.rows[f.support])
+            columns = np.append(self._rows, case.model.rows[f.support])
             X = self._points(columns)
         elif sparse.issparse(case.X):
-            X = sparse.vstack([self._points(self.rows), case.model.vectors[f.support]])
+            X = sparse.vstack([self._points(self._rows), case.model.vectors[f.support]])
         else:
-            X = np.vstack([self._points(self.rows), dense(case.model.vectors[f.support])])
-        coefficients = np.append(np.zeros(len(self.rows)), f.coefficients)
+            X = np.vstack([self._points(self._rows), dense(case.model.vectors[f.support])])
+        coefficients = np.append(np.zeros(len(self._rows)), f.coefficients)
         alpha = None if alpha is None else np.pad(alpha, (0, len(f.coefficients)))
         solution = self._solution(X, alpha=alpha, coefficients=coefficients)
-        return Claim(f, self.rows, solution, missing, columns)
+        return Claim(f, self._rows, solution, missing, columns)
 
     def _has_exact_copies(self, rows: Array) -> bool:
         model, support = self._case.model, self._function.support
         if model.vectors is None:
             return model.rows is not None and np.array_equal(rows, model.rows[support])
-        return not (
-            sparse.csr_matrix(model.vectors[support]) - sparse.csr_matrix(self._case.X[rows])
-        ).nnz
+        copies, originals = model.vectors[support], self._case.X[rows]
+        return (sparse.csr_matrix(copies) - sparse.csr_matrix(originals)).nnz == 0
 
     def claim(self, named: Array | None) -> Claim:
-        f, X = self._function, self._points(self.rows)
+        f, X = self._function, self._points(self._rows)
         if f.coefficients is None:
-            return Claim(f, self.rows, self._solution(X, alpha=f.alpha, w=f.w), columns=self.rows)
+            return Claim(f, self._rows, self._solution(X, alpha=f.alpha, w=f.w), columns=self._rows)
         rows = self._matched(named)
         if missing := int(np.sum(rows < 0)):
             return self._with_own_vectors(None, missing)
-        signed = np.bincount(rows, f.coefficients, len(self.is_used))
-        alpha = (signed * self._signs if self._is_binary else signed)[self.rows] + 0.0
-        claim = Claim(f, self.rows, self._solution(X, alpha=alpha, w=f.w), columns=self.rows)
-        if self._case.trusts_rows or self._has_exact_copies(rows):
+        signed = np.bincount(rows, f.coefficients, len(self._is_used))
+        alpha = (signed * self._signs if self._is_binary else signed)[self._rows] + 0.0  # No −0.
+        claim = Claim(f, self._rows, self._solution(X, alpha=alpha, w=f.w), columns=self._rows)
+        if self._case.uses_data_rows or self._has_exact_copies(rows):
             return claim
         own = self._with_own_vectors(alpha, 0)
-        ours, theirs = (c.solution._normal.scores.high[: len(self.rows)] for c in (claim, own))
+        ours, theirs = (c.solution._normal.scores.high[: len(self._rows)] for c in (claim, own))
         return own if np.abs(ours - theirs).max() > _NOTICEABLE * claim.solution._unit else claim
 
 
@@ -169,4 +177,4 @@ def claims_of(case: Case) -> Iterator[Claim]:
         )
     named, costs = _named_rows(case), case.costs or (1.0,) * len(case.functions)
     for function, C in zip(case.functions, costs, strict=True):
-        yield _Builder(case, function, C).claim(named)
+        yield _ClaimBuilder(case, function, C).claim(named)

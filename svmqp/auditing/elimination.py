@@ -8,19 +8,19 @@ from svmqp._numerics.inputs import column_sizes
 from svmqp.auditing.case import Case, oriented
 from svmqp.auditing.findings import Cause, CauseKind, is_far_better
 from svmqp.auditing.judging import Judgement
-from svmqp.auditing.models.model import Rule
+from svmqp.auditing.models.model import StoppingRule
 from svmqp.auditing.searches import GapOf
 from svmqp.auditing.stopping import measure_rule
 from svmqp.verification.feasibility import box_violation
 
 
-def by_own_rule(failed: list[Judgement]) -> Cause:
+def allowed_by_stopping_rule(failed: list[Judgement]) -> Cause:
     """The model is just what its tool's rule allows. The largest share of its error is named."""
     model = failed[0].case.model
     measure, margin = np.max([part.measured for part in failed if part.measured], axis=0)
-    exact = (measure_rule(part.claim, model, as_the_tool=False) for part in failed)
+    exact = (measure_rule(part.claim, model, in_tools_precision=False) for part in failed)
     true_measure = max(measured.measure for measured in exact if measured)
-    if model.rule is Rule.PAIRS and margin > 2 * max(measure, true_measure):
+    if model.rule is StoppingRule.PAIRS and margin > 2 * max(measure, true_measure):
         text = (
             f"Its b is less accurate than its alpha: the rule measures {measure:.2g}, but with "
             f"this b a margin is off by {margin:.2g}."
@@ -58,9 +58,9 @@ def _after_a_refit(part: Judgement, gap_of: GapOf) -> Cause:
     case, model = part.case, part.case.model
     assert model.refit is not None
     names = np.array(model.classes)[np.argsort(case.vote_order)] if model.classes else None
-    twin = model.refit(case.X, case.y if names is None else names[case.y], case.sample_weight)
-    places = case.vote_order.tolist()
-    functions = tuple(oriented(f, places) if places else f for f in twin.functions)
+    refitted = model.refit(case.X, case.y if names is None else names[case.y], case.sample_weight)
+    indices = case.vote_order.tolist()
+    functions = tuple(oriented(f, indices) if indices else f for f in refitted.functions)
     gap, before = gap_of(replace(case, functions=functions)), part.assessment.gap
     again = f"trained afresh on these data with the same settings, it ends at a gap of {gap:.2g}"
     if is_far_better(gap, before):
@@ -72,7 +72,7 @@ def _after_a_refit(part: Judgement, gap_of: GapOf) -> Cause:
     return Cause(CauseKind.EARLY_STOP, text)
 
 
-def _of_infeasible(failed: list[Judgement]) -> Cause | None:
+def _why_infeasible(failed: list[Judgement]) -> Cause | None:
     model, solutions = failed[0].case.model, [part.claim.solution for part in failed]
     wrong = sum(np.count_nonzero(solution.alpha < 0) for solution in solutions)
     if wrong and model.vectors is not None and not model.is_regression:
@@ -97,10 +97,10 @@ def by_elimination(failed: list[Judgement], gap_of: GapOf) -> Cause | None:
         return None
     if model.refit:
         return _after_a_refit(failed[0], gap_of)
-    if any(part.alone.infeasible for part in failed):
-        return _of_infeasible(failed)
+    if any(part.is_infeasible for part in failed):
+        return _why_infeasible(failed)
     if measures and all(part.met_own_tolerance for part in failed):
-        return None if has_dual else by_own_rule(failed)
+        return None if has_dual else allowed_by_stopping_rule(failed)
     if model.hit_limit is False:
         text = (
             "It was trained on other data or weights: it recorded that it met its stopping "

@@ -1,4 +1,4 @@
-"""The causes that an audit can name, and the variants that test them."""
+"""The causes that an audit can name, and the hypotheses that test them."""
 
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
@@ -41,19 +41,17 @@ class Cause(str):
         return Cause, (self.kind, str(self))
 
 
-class Trial(NamedTuple):
-    """`words` are a claim, and then a sentence that finishes as "..., the model fits"."""
+class Hypothesis(NamedTuple):
+    """A possible cause, which holds if the model fits the variant `case`.
+
+    The last sentence of `text` is left open, such as "With C = 2", for the outcome to follow.
+    """
 
     kind: CauseKind
-    words: str
+    text: str
     case: Case
-
-    @property
-    def condition(self) -> str:
-        """The words without the claim."""
-        return self.words.rpartition(". ")[2]
 
 
 def is_far_better(gap: float, before: float) -> bool:
-    """By the excess over the optimum, in units of the optimum."""
+    """Compares gap/(1 − gap), the distance from the optimum in units of the optimum."""
     return _FAR_BETTER * gap * (1 - before) < before * (1 - gap)

@@ -1,6 +1,6 @@
 """A claim judged against the true optimum."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ from svmqp._numerics.inputs import to_float, to_floats
 from svmqp._numerics.types import Array
 from svmqp.auditing.case import Case
 from svmqp.auditing.claims import Claim
-from svmqp.auditing.stopping import Measured, is_within, measure_rule
+from svmqp.auditing.stopping import RuleValues, is_within, measure_rule
 from svmqp.kernels.base import Precomputed
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
@@ -25,7 +25,7 @@ _NOTICEABLE_SHARE = 0.01  # Of the spread of a regression's targets.
 
 @dataclass(eq=False)
 class Judgement:
-    """Each part is worked out on first use, since most trials fail at the cheapest."""
+    """Each part is worked out on first use, since most hypotheses fail the cheapest test."""
 
     case: Case
     claim: Claim
@@ -34,7 +34,7 @@ class Judgement:
     witness_tol: float
 
     @cached_property
-    def alone(self) -> Assessment:
+    def without_witness(self) -> Assessment:
         return assess(self.claim.solution, self.tol)
 
     @cached_property
@@ -44,41 +44,46 @@ class Judgement:
 
     @cached_property
     def assessment(self) -> Assessment:
-        return self.alone.with_witness(self.optimum.assessment if self.optimum else None)
+        return self.without_witness.with_witness(self.optimum.assessment if self.optimum else None)
 
     @cached_property
     def certificate(self) -> Certificate:
         return certificate_of(self.assessment)
 
     @cached_property
-    def measured(self) -> Measured | None:
+    def measured(self) -> RuleValues | None:
         return measure_rule(self.claim, self.case.model)
+
+    @property
+    def is_infeasible(self) -> bool:
+        return bool(self.without_witness.infeasible)
 
     @property
     def met_own_tolerance(self) -> bool | None:
         model = self.case.model
         if self.measured is not None:
-            return is_within(self.measured.measure, model) and not self.alone.infeasible
+            return is_within(self.measured.measure, model) and not self.is_infeasible
         return None if model.hit_limit is None or self.claim.missing else not model.hit_limit
 
     @property
-    def is_as_its_tool_leaves_it(self) -> bool:
+    def meets_stopping_rule(self) -> bool:
         """Whether α and b both meet the tool's rule, however far from the optimum that is."""
-        if self.alone.infeasible or self.claim.solution.given & {"w", "coefficients"}:
+        if self.is_infeasible or self.claim.solution.given & {"w", "coefficients"}:
             return False
         return self.measured is not None and is_within(self.measured.worst_margin, self.case.model)
 
     @property
     def fits(self) -> bool:
         """Whether the tool could have given this answer to this problem."""
-        if self.claim.missing or self.alone.infeasible:
+        if self.claim.missing or self.is_infeasible:
             return False
-        if self.alone.verdict is Verdict.OPTIMAL or self.is_as_its_tool_leaves_it:
+        if self.without_witness.verdict is Verdict.OPTIMAL or self.meets_stopping_rule:
             return True
-        return len(self.alone.supplied) == 1 and self.assessment.verdict is Verdict.OPTIMAL
+        needs_witness = len(self.without_witness.supplied) == 1
+        return needs_witness and self.assessment.verdict is Verdict.OPTIMAL
 
     def violations(self) -> Array:
-        """For each row, its part of the gap over an even part of what is allowed."""
+        """Each row's share of the gap, in units of an even share of the gap that is allowed."""
         certificate, rows = self.certificate, self.claim.rows
         solution, sizes = certificate.solution, np.zeros(len(self.case.y))
         if certificate.verdict is Verdict.OPTIMAL:
@@ -100,9 +105,6 @@ class Judgement:
             return best
         low, high = certificate.b_interval
         return best._with(b=type(best.b)(min(max(self.claim.solution.b, low), high)))
-
-    def of(self, case: Case, claim: Claim) -> "Judgement":
-        return replace(self, case=case, claim=claim)
 
 
 def values_at_rows(case: Case, claim: Claim, solution: Solution) -> Array:
@@ -130,9 +132,9 @@ def changes_at_the_optimum(parts: list[Judgement]) -> tuple[int | None, float | 
             return None, None
         given.append(values_at_rows(case, part.claim, part.claim.solution))
         best.append(values_at_rows(case, part.claim, optimum))
-    moves = np.array(given) - np.array(best)
+    changes = np.array(given) - np.array(best)
     if case.model.is_regression:
-        changed = np.abs(moves[0]) > _NOTICEABLE_SHARE * (case.y.std() or 1.0)
+        changed = np.abs(changes[0]) > _NOTICEABLE_SHARE * (case.y.std() or 1.0)
     else:
         changed = _predictions(case, given) != _predictions(case, best)
-    return int(changed.sum()), float(np.abs(moves).max())
+    return int(changed.sum()), float(np.abs(changes).max())

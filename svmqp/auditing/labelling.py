@@ -34,7 +34,7 @@ def classes_of(model: Model, labels: Array) -> list[Any]:
     return classes
 
 
-def _places_among(classes: list[Any], names: Sequence[Any]) -> list[int] | None:
+def _indices_among(classes: list[Any], names: Sequence[Any]) -> list[int] | None:
     for key in (lambda label: label, label_key):
         keys = [key(name) for name in names]
         if set(keys) == set(map(key, classes)) and len(set(keys)) == len(keys):
@@ -42,9 +42,9 @@ def _places_among(classes: list[Any], names: Sequence[Any]) -> list[int] | None:
     return None
 
 
-def places_by_name(classes: list[Any], *namings: Sequence[Any]) -> list[int] | None:
-    """Each class's place among the data's labels. None unless the namings that match agree."""
-    found = [places for names in namings if (places := _places_among(classes, names))]
+def indices_by_name(classes: list[Any], *namings: Sequence[Any]) -> list[int] | None:
+    """Each class's index among the data's labels. None unless the namings that match agree."""
+    found = [indices for names in namings if (indices := _indices_among(classes, names))]
     return found[0] if found and found[0] == found[-1] else None
 
 
@@ -59,13 +59,13 @@ def class_weights(given: Any, names: list[Any], y: Array, weights: Array) -> Arr
     for label, weight in given.items():
         if label not in names and label_key(label) not in keys:
             raise InputError(f"class_weight names {label!r}, but the labels are {listed(names)}.")
-        place = names.index(label) if label in names else keys.index(label_key(label))
-        result[place] = value = to_float(scalar(weight, f"class_weight[{label!r}]"))
+        index = names.index(label) if label in names else keys.index(label_key(label))
+        result[index] = value = to_float(scalar(weight, f"class_weight[{label!r}]"))
         if not 0 < value < np.inf:
             raise InputError(f"class_weight[{label!r}] is {value:g}. It must be above 0.")
     return result
 
 
-def weights_in_words(labels: Array, weights: Array) -> str:
+def describe_weights(labels: Array, weights: Array) -> str:
     pairs = zip(labels.tolist(), weights, strict=True)
     return "the class weights " + ", ".join(f"{label!r}: {x:.8g}" for label, x in pairs)

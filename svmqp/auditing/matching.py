@@ -1,4 +1,4 @@
-"""Which rows of the data a model's support vectors are. Files round them, and keep no numbers."""
+"""Which rows of the data a model's support vectors are. Files round them, and drop row numbers."""
 
 from typing import NamedTuple
 
@@ -34,8 +34,8 @@ def _are_close(first: Matrix, second: Matrix, rounding: float, floor: Array) -> 
     """For each pair of rows, whether every entry agrees to the rounding."""
     if not sparse.issparse(first):
         return (np.abs(first - second) <= rounding * np.abs(first) + floor).all(axis=1)
-    beyond = (abs(first - second) - rounding * abs(first)).tocoo()
-    return np.bincount(beyond.row, beyond.data > floor[beyond.col], first.shape[0]) == 0
+    difference = (abs(first - second) - rounding * abs(first)).tocoo()
+    return np.bincount(difference.row, difference.data > floor[difference.col], first.shape[0]) == 0
 
 
 def find_matches(vectors: Matrix, X: Matrix, rounding: float) -> Matches:
@@ -47,13 +47,15 @@ def find_matches(vectors: Matrix, X: Matrix, rounding: float) -> Matches:
     used, floor = np.flatnonzero(sizes), 1e-12 * sizes  # What centring leaves of a zero.
     points, others = X[:, used], vectors[:, used]
     directions = np.random.default_rng(0).normal(size=(len(used), _DIRECTIONS)) / sizes[used, None]
-    # A sparse product adds in one order, so equal vectors get equal images.
-    images = sparse.csr_matrix(others) @ directions
-    images, first, groups = np.unique(images, axis=0, return_index=True, return_inverse=True)
-    reach = (rounding + 4 * len(used) * UNIT) * abs(others[first]) @ np.abs(directions)
-    reach = np.minimum(reach.max(axis=1) + 1e-11 * len(used), 1e100)
+    # A sparse product adds in one order, so equal vectors get equal projections.
+    projections = sparse.csr_matrix(others) @ directions
+    projections, first, groups = np.unique(
+        projections, axis=0, return_index=True, return_inverse=True
+    )
+    radii = (rounding + 4 * len(used) * UNIT) * abs(others[first]) @ np.abs(directions)
+    radii = np.minimum(radii.max(axis=1) + 1e-11 * len(used), 1e100)
     near = KDTree(points @ directions).query_ball_point(
-        np.clip(np.nan_to_num(images), -1e100, 1e100), reach, p=np.inf, return_sorted=True
+        np.clip(np.nan_to_num(projections), -1e100, 1e100), radii, p=np.inf, return_sorted=True
     )
     owners = np.repeat(np.arange(len(near)), [len(rows) for rows in near])
     rows = np.concatenate(near).astype(int)
@@ -65,13 +67,11 @@ def find_matches(vectors: Matrix, X: Matrix, rounding: float) -> Matches:
     return Matches(groups.ravel(), np.split(rows[is_match], ends))
 
 
-def assign_rows(
-    matches: Matches, support: Array, coefficients: Array, claims: tuple[Array, Array]
-) -> Array:
+def assign_rows(matches: Matches, support: Array, coefficients: Array, priorities: Array) -> Array:
     """A row of its own for each of a function's vectors, or −1.
 
-    Among duplicates, the largest coefficient gets the row with the best claim to its sign. `claims`
-    rates the rows for a positive and for a negative one, with NaN for a row that can have neither.
+    Among duplicates, the largest coefficient gets the row of highest priority. `priorities` rates
+    the rows for a positive and for a negative coefficient, with NaN for a row that is not in use.
     """
     result, taken = np.full(len(support), -1), set()
     queues: dict[tuple[int, int], list[int]] = {}
@@ -79,8 +79,8 @@ def assign_rows(
         key = group, side = int(matches.groups[support[at]]), int(coefficients[at] < 0)
         if key not in queues:
             rows = matches.rows[group][::-1]
-            rows = rows[~np.isnan(claims[side][rows])]
-            queues[key] = rows[np.argsort(claims[side][rows], kind="stable")].tolist()
+            rows = rows[~np.isnan(priorities[side][rows])]
+            queues[key] = rows[np.argsort(priorities[side][rows], kind="stable")].tolist()
         while queues[key] and result[at] < 0:
             if (row := queues[key].pop()) not in taken:
                 result[at] = row

@@ -9,7 +9,7 @@ import numpy as np
 from svmqp._numerics.inputs import scalar, to_float
 from svmqp.auditing.case import Case
 from svmqp.auditing.findings import CauseKind
-from svmqp.auditing.labelling import weights_in_words
+from svmqp.auditing.labelling import describe_weights
 from svmqp.problems.problem import Problem
 
 
@@ -33,17 +33,17 @@ def differing_settings(case: Case, problem: Problem) -> Iterator[Setting]:
             continue
         if (value := to_float(scalar(own, name))) != getattr(problem, name, None):
             yield Setting(kind, f"another {name}", f"{name} = {value:g}", changes)
-    if (own := case.own_class_weight) is not None and not np.allclose(own, case.class_weight):
-        value_words = weights_in_words(case.labels, own)
-        yield Setting(CauseKind.OTHER_WEIGHTS, "other weights", value_words, {"class_weight": own})
+    if (own := case.recorded_class_weight) is not None and not np.allclose(own, case.class_weight):
+        text = describe_weights(case.labels, own)
+        yield Setting(CauseKind.OTHER_WEIGHTS, "other weights", text, {"class_weight": own})
     if case.kernel != model.kernel:
         name = "another gamma or kernel"
         yield Setting(CauseKind.OTHER_GAMMA, name, str(model.kernel), {"kernel": model.kernel})
-    mode = model.form.get("intercept", "free")
-    if case.form != model.form and mode != problem.intercept:
-        name = "another kind of intercept"
-        yield Setting(CauseKind.OTHER_INTERCEPT, name, f'intercept="{mode}"', {"form": model.form})
+    mode = model.objective.get("intercept", "free")
+    if case.objective != model.objective and mode != problem.intercept:
+        name, text = "another kind of intercept", f'intercept="{mode}"'
+        yield Setting(CauseKind.OTHER_INTERCEPT, name, text, {"objective": model.objective})
 
 
-def restored(case: Case, settings: Sequence[Setting]) -> Case:
+def with_recorded(case: Case, settings: Sequence[Setting]) -> Case:
     return replace(case, **{name: x for each in settings for name, x in each.changes.items()})

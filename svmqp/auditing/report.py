@@ -14,6 +14,7 @@ from svmqp.verification.assessment import Verdict
 from svmqp.verification.certificate import Certificate
 
 _PARTS_SHOWN = 10
+_ANSWERS = {True: "yes", False: "no", None: "not known"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class AuditPart:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Audit(Printable):
-    """What `audit` found. It is true only if the verdict is "optimal".
+    """What `audit` found. `if audit:` passes only when the verdict is "optimal".
 
     Attributes:
         verdict, gap, certificate: as from `verify`, for the worst of the `parts`.
@@ -82,54 +83,57 @@ class Audit(Printable):
         ]
         return Table(rows, [f"worst {len(rows)} of {len(self.parts)} parts", "verdict", "gap"])
 
-    def sections(self) -> Sequence[str | Table]:
-        certificate, rows = self.certificate, self.violating_rows
-        met = {True: "yes", False: "no", None: "not known"}[self.met_own_tolerance]
-        changed = (
-            f"{self.changed_predictions}; f(x) moves by up to {number(self.largest_change, 2)}"
-        )
+    def _facts_table(self) -> Table:
         # The model's own vectors may follow the data in the problem, and are no rows of the user's.
-        part, judged = self.worst_part, certificate.solution.problem
-        problem = repr(judged).replace(f"({judged.n_samples} ", f"({len(part.rows)} ", 1)
+        judged, count = self.certificate.solution.problem, len(self.worst_part.rows)
+        problem = repr(judged).replace(f"({judged.n_samples} ", f"({count} ", 1)
+        rows = self.violating_rows
+        violating = f"{len(rows)}, worst first {numbers(rows, 12)}" if len(rows) else "0"
+        changed = "not known"
+        if (change := self.largest_change) is not None:
+            changed = f"{self.changed_predictions}; f(x) moves by up to {number(change, 2)}"
         facts = [
             ["model", self.tool],
             ["problem", problem],
             ["relative gap", f"{self.gap:.2g}"],
-            ["met its own tolerance", met],
-            [
-                "violating rows (from 0)",
-                f"{len(rows)}" + f", worst first {numbers(rows, 12)}" * bool(len(rows)),
-            ],
-            ["predictions that change", "not known" if self.largest_change is None else changed],
+            ["met its own tolerance", _ANSWERS[self.met_own_tolerance]],
+            ["violating rows (from 0)", violating],
+            ["predictions that change", changed],
         ]
-        reason = certificate.reason
+        return Table(facts)
+
+    def sections(self) -> Sequence[str | Table]:
+        reason = self.certificate.reason
         if len(self.parts) > 1:
-            reason = f"In the worst part ({part.name}, with rows counted within it): {reason}"
-        causes = [f"Cause: {cause}" for cause in self.causes]
-        if self.verdict is Verdict.NOT_OPTIMAL and not causes:
-            causes = ["None of the usual explanations holds."]
-        return [
-            f"{self.verdict.replace('_', ' ').upper()}. {reason}",
-            Table(facts),
-            *[self._parts_table()] * (len(self.parts) > 1),
-            *causes,
-            *[f"Unlike the standard SVM: {' '.join(self.differences)}"] * bool(self.differences),
-            *[" ".join(self.notes)] * bool(self.notes),
-        ]
+            name = self.worst_part.name
+            reason = f"In the worst part ({name}, with rows counted within it): {reason}"
+        sections: list[str | Table] = [f"{self.verdict.replace('_', ' ').upper()}. {reason}"]
+        sections.append(self._facts_table())
+        if len(self.parts) > 1:
+            sections.append(self._parts_table())
+        sections += [f"Cause: {cause}" for cause in self.causes]
+        if self.verdict is Verdict.NOT_OPTIMAL and not self.causes:
+            sections.append("None of the usual explanations holds.")
+        if self.differences:
+            sections.append(f"Unlike the standard SVM: {' '.join(self.differences)}")
+        if self.notes:
+            sections.append(" ".join(self.notes))
+        return sections
 
 
 def differences_of(case: Case, problem: Problem) -> tuple[str, ...]:
     """How the problem that was judged differs from the hinge loss with a free intercept."""
-    scaling, words = problem.intercept_scaling, []
+    scaling, sentences = problem.intercept_scaling, []
     if problem.loss not in ("hinge", "epsilon-insensitive"):
-        words.append(f"It has the {problem.loss.replace('-', ' ')} loss.")
+        sentences.append(f"It has the {problem.loss.replace('-', ' ')} loss.")
     if problem.intercept is Intercept.PENALISED:
-        words.append(f"Its intercept is penalised, by (b/{scaling:g})^2/2.")
+        sentences.append(f"Its intercept is penalised, by (b/{scaling:g})^2/2.")
     if problem.intercept is Intercept.ABSENT:
-        words.append("It has no intercept.")
+        sentences.append("It has no intercept.")
     if isinstance(problem, NuClassification):
-        words.append("It fixes nu in place of C.")
+        sentences.append("It fixes nu in place of C.")
     if case.functions[0].negative is None:
-        weights = ", and only the one gets its class weight" * bool((case.class_weight != 1).any())
-        words.append(f"It sets each class against the rest{weights}.")
-    return (*words, *case.model.differences)
+        is_weighted = (case.class_weight != 1).any()
+        weights = ", and only the one gets its class weight" if is_weighted else ""
+        sentences.append(f"It sets each class against the rest{weights}.")
+    return (*sentences, *case.model.differences)

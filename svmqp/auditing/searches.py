@@ -12,26 +12,27 @@ from scipy.optimize import minimize_scalar
 from svmqp._numerics.inputs import to_float
 from svmqp.auditing.case import Case
 from svmqp.auditing.claims import Claim
-from svmqp.auditing.findings import CauseKind, Trial
+from svmqp.auditing.findings import CauseKind, Hypothesis
 from svmqp.auditing.inference import (
     class_costs,
     largest_multipliers,
     shown_epsilon,
     with_class_costs,
 )
-from svmqp.auditing.labelling import class_weights, weights_in_words
+from svmqp.auditing.labelling import class_weights, describe_weights
 
 _STEP, _MOST_STEPS = math.log(4), 7
+_OTHER_C, _OTHER_WEIGHTS = "It was trained with another C.", "It has other weights."
 GapOf = Callable[[Case], float]
 
 
 def _best_values(gap_at: Callable[[float], float], start: float, *, scans: bool) -> list[float]:
-    """Where the gap is least, in more and more digits. Without a scan it walks downhill."""
+    """The minimiser of the gap, to 1, 2, 3 and 5 digits. Without `scans`, it only goes downhill."""
     gaps = {0: gap_at(start)}
-    for way in (1, -1):
-        for step in range(way, way * _MOST_STEPS, way):
+    for direction in (1, -1):
+        for step in range(direction, direction * _MOST_STEPS, direction):
             gaps[step] = gap_at(start * math.exp(step * _STEP))
-            if not scans and gaps[step] >= gaps[step - way]:
+            if not scans and gaps[step] >= gaps[step - direction]:
                 break
     centre = _STEP * min(gaps, key=gaps.__getitem__)
     best = minimize_scalar(
@@ -43,57 +44,58 @@ def _best_values(gap_at: Callable[[float], float], start: float, *, scans: bool)
     return [value for value in dict.fromkeys(values) if value != start]
 
 
-def of_multipliers(case: Case, claims: list[Claim]) -> Iterator[Trial]:
+def from_multipliers(case: Case, claims: list[Claim]) -> Iterator[Hypothesis]:
     """The C, class weights and ε that α shows."""
     if case.costs is None:
         return
     C = claims[0].solution.problem.C
     if (costs := class_costs(case, claims)) is not None:
-        variant, words = with_class_costs(case, costs)
+        variant, text = with_class_costs(case, costs)
         if np.ptp(costs):
-            yield Trial(CauseKind.OTHER_WEIGHTS, f"It has other weights. With {words}", variant)
+            yield Hypothesis(CauseKind.OTHER_WEIGHTS, f"{_OTHER_WEIGHTS} With {text}", variant)
         else:
-            yield Trial(CauseKind.OTHER_C, f"It was trained with another C. With {words}", variant)
+            yield Hypothesis(CauseKind.OTHER_C, f"{_OTHER_C} With {text}", variant)
     else:  # Where no vector is bound, every cost from the largest α up gives this model.
-        tops, shown = largest_multipliers(case, claims)
-        if (least := float(tops.max())) > C:
-            words = f"It was trained with a larger C or weights. With a C of {least:.4g} or more"
-            yield Trial(CauseKind.OTHER_C, words, case.with_C(least))
-        costs = np.where(shown > 0, shown, np.maximum(tops, C))
+        largest, shown = largest_multipliers(case, claims)
+        if (least := float(largest.max())) > C:
+            text = f"It was trained with a larger C or weights. With a C of {least:.4g} or more"
+            yield Hypothesis(CauseKind.OTHER_C, text, case.with_C(least))
+        costs = np.where(shown > 0, shown, np.maximum(largest, C))
         if np.isfinite(costs).all() and np.ptp(costs):
-            variant, words = with_class_costs(case, costs)
-            claim = "It has other class weights, of which the largest may have been larger still"
-            yield Trial(CauseKind.OTHER_WEIGHTS, f"{claim}. With {words}", variant)
+            variant, text = with_class_costs(case, costs)
+            cause = "It has other class weights, of which the largest may have been larger still"
+            yield Hypothesis(CauseKind.OTHER_WEIGHTS, f"{cause}. With {text}", variant)
     if case.model.is_regression and (epsilon := shown_epsilon(claims[0])) is not None:
         yield _with_epsilon(case, epsilon)
 
 
-def _with_epsilon(case: Case, epsilon: float) -> Trial:
-    words = f"It was trained with another epsilon. With epsilon = {epsilon:g}"
-    return Trial(CauseKind.OTHER_EPSILON, words, replace(case, epsilon=epsilon))
+def _with_epsilon(case: Case, epsilon: float) -> Hypothesis:
+    text = f"It was trained with another epsilon. With epsilon = {epsilon:g}"
+    return Hypothesis(CauseKind.OTHER_EPSILON, text, replace(case, epsilon=epsilon))
 
 
-def _with_class_weights(case: Case, weights: Any) -> Trial:
-    words = f"It has other weights. With {weights_in_words(case.labels, weights)}"
-    return Trial(CauseKind.OTHER_WEIGHTS, words, replace(case, class_weight=weights))
+def _with_class_weights(case: Case, weights: Any) -> Hypothesis:
+    text = f"{_OTHER_WEIGHTS} With {describe_weights(case.labels, weights)}"
+    return Hypothesis(CauseKind.OTHER_WEIGHTS, text, replace(case, class_weight=weights))
 
 
-def _with_C(case: Case, C: float) -> Trial:
-    words = f"It was trained with another C. With C = {C:g}"
-    return Trial(CauseKind.OTHER_C, words, case.with_C(C))
+def _with_C(case: Case, C: float) -> Hypothesis:
+    text = f"{_OTHER_C} With C = {C:g}"
+    return Hypothesis(CauseKind.OTHER_C, text, case.with_C(C))
 
 
-def _with_one_weight(case: Case, place: int, weight: float) -> Trial:
-    is_own = np.arange(len(case.labels)) == place
-    return _with_class_weights(case, np.where(is_own, weight, case.class_weight))
+def _with_one_weight(case: Case, index: int, weight: float) -> Hypothesis:
+    weights = case.class_weight.copy()
+    weights[index] = weight
+    return _with_class_weights(case, weights)
 
 
-def of_w_alone(case: Case, claim: Claim, gap_of: GapOf) -> Iterator[Trial]:
+def from_w_alone(case: Case, claim: Claim, gap_of: GapOf) -> Iterator[Hypothesis]:
     """C, ε and class weights, one at a time. `gap_of` measures this claim."""
 
-    def search(trial_at: Callable[[float], Trial], start: float) -> list[Trial]:
-        values = _best_values(lambda x: gap_of(trial_at(x).case), start, scans=False)
-        return [trial_at(value) for value in values]
+    def search(hypothesis_at: Callable[[float], Hypothesis], start: float) -> list[Hypothesis]:
+        values = _best_values(lambda x: gap_of(hypothesis_at(x).case), start, scans=False)
+        return [hypothesis_at(value) for value in values]
 
     problem: Any = claim.solution.problem
     if not math.isfinite(problem.C):
@@ -105,16 +107,16 @@ def of_w_alone(case: Case, claim: Claim, gap_of: GapOf) -> Iterator[Trial]:
     else:
         balanced = class_weights("balanced", case.labels.tolist(), case.y, case.sample_weight)
         groups.append([_with_class_weights(case, balanced)])
-        for place in () if f.is_joint else (f.positive, f.negative):
-            if place is not None:
-                weight = case.class_weight[place]
-                groups.append(search(partial(_with_one_weight, case, place), weight))
+        for index in () if f.is_joint else (f.positive, f.negative):
+            if index is not None:
+                weight = case.class_weight[index]
+                groups.append(search(partial(_with_one_weight, case, index), weight))
     # Several may fit within the tolerance, such as one weight raised or the other lowered.
     for group in sorted(filter(None, groups), key=lambda group: gap_of(group[-1].case)):
         yield from group
 
 
-def of_gamma(case: Case, gap_of: GapOf) -> Iterator[Trial]:
+def other_gammas(case: Case, gap_of: GapOf) -> Iterator[Hypothesis]:
     kernel: Any = case.kernel
     if not hasattr(kernel, "gamma"):
         return
@@ -124,5 +126,5 @@ def of_gamma(case: Case, gap_of: GapOf) -> Iterator[Trial]:
         return replace(case, kernel=replace(kernel, gamma=gamma, **derived))
 
     for gamma in _best_values(lambda x: gap_of(with_gamma(x)), to_float(kernel.gamma), scans=True):
-        words = f"It was trained with another gamma. With gamma = {gamma:g}"
-        yield Trial(CauseKind.OTHER_GAMMA, words, with_gamma(gamma))
+        text = f"It was trained with another gamma. With gamma = {gamma:g}"
+        yield Hypothesis(CauseKind.OTHER_GAMMA, text, with_gamma(gamma))

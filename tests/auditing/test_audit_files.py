@@ -261,3 +261,13 @@ def test_an_svmlight_ranking_model_is_refused(data_folder):
     stem = data_folder / "svmlight" / "example3.ranking"
     with pytest.raises(svmqp.InputError, match="ranking"):
         audit(f"{stem}.model", f"{stem}.dat")
+
+
+def test_a_liblinear_model_has_no_weight_for_index_0_or_past_its_width(tmp_path):
+    # For the points ±1 at C = 1 without an intercept, w²/2 + 2·max(0, 1 − w) is least at w = 1.
+    header = "solver_type L2R_L1LOSS_SVC_DUAL\nnr_class 2\nlabel 1 -1\nnr_feature 1\nbias -1\n"
+    (tmp_path / "model").write_text(f"{header}w\n1\n")
+    (tmp_path / "data").write_text("1 0:0 1:1 3:0\n-1 1:-1\n")
+    result = audit(tmp_path / "model", tmp_path / "data", C=1)
+    assert result.verdict == "optimal"
+    assert result.certificate.solution.w.tolist() == [0, 1, 0, 0]

@@ -9,15 +9,16 @@ import numpy as np
 
 from svmqp._numerics.inputs import checked, dense, scalar, to_float
 from svmqp._numerics.types import Array
-from svmqp.auditing.models.model import Function, Model
+from svmqp.auditing.models.model import KERNEL_SETTINGS, Function, Model
 from svmqp.errors import InputError
 from svmqp.kernels.names import kernel_named
 from svmqp.problems.labels import listed
 
 VECTORS = ("alpha", "coefficients", "w")
-WORDS = ("kernel", "loss", "intercept")
+TEXTS = ("kernel", "loss", "intercept")
 NUMBERS = ("b", "rho", "c", "gamma", "degree", "coef0", "epsilon", "intercept_scaling")
-NAMES = (*VECTORS, *NUMBERS, *WORDS)
+NAMES = (*VECTORS, *NUMBERS, *TEXTS)
+_OBJECTIVE = ("loss", "intercept", "intercept_scaling")
 _ARGUMENTS = {
     "class_weight": "class_weight=... (--class-weight)",
     "sample_weight": "sample_weight=... (or cost: entries in a LIBSVM data file)",
@@ -37,12 +38,12 @@ def _vector(value: Any, name: str) -> Array:
     return values.ravel()
 
 
-def _only(value: Any, name: str) -> Any:
+def _single_value(value: Any, name: str) -> Any:
     """R writes one value as a list of one, or repeats it down a column."""
     entries = np.array(value, dtype=object).ravel().tolist()
     if not entries or any(entry != entries[0] for entry in entries[1:]):
         raise InputError(f"{name} must be one value, but it is {listed(entries)}.")
-    if name in WORDS:
+    if name in TEXTS:
         return entries[0]
     result = to_float(scalar(entries[0], name))
     if math.isnan(result) or (math.isinf(result) and name != "c"):
@@ -53,8 +54,9 @@ def _only(value: Any, name: str) -> Any:
 def _refuse_unknown(answer: Mapping[Any, Any]) -> None:
     """Any of them could be b or a setting, and a verdict without it would be on another answer."""
     unknown = [str(name) for name in answer if canonical(name) not in NAMES]
-    for name in (name for name in map(canonical, unknown) if name in _ARGUMENTS):
-        raise InputError(f"{name} is no part of an answer. Give it to audit as {_ARGUMENTS[name]}.")
+    for name in map(canonical, unknown):
+        if how := _ARGUMENTS.get(name):
+            raise InputError(f"{name} is no part of an answer. Give it to audit as {how}.")
     if unknown:
         known = ", ".join(NAMES).replace(" c,", " C,")
         raise InputError(
@@ -70,7 +72,9 @@ def from_mapping(answer: Mapping[Any, Any]) -> Model:
     vectors: dict[str, Any] = {
         name: _vector(given[name], name) for name in VECTORS if name in given
     }
-    values = {name: _only(given[name], name) for name in (*WORDS, *NUMBERS) if name in given}
+    values = {
+        name: _single_value(given[name], name) for name in (*TEXTS, *NUMBERS) if name in given
+    }
     if not vectors:
         raise InputError(
             "The answer needs alpha, coefficients (alpha times y) or w, but it has "
@@ -85,10 +89,12 @@ def from_mapping(answer: Mapping[Any, Any]) -> Model:
     function = Function(b=-values["rho"] if "rho" in values else values.get("b"), **vectors)
     if "coefficients" in vectors:
         function = replace(function, support=np.arange(len(vectors["coefficients"])))
-    shape = {name: values[name] for name in ("gamma", "degree", "coef0") if name in values}
-    if shape and "kernel" not in values:
-        raise InputError(f"The answer gives {next(iter(shape))}, so it must name its kernel too.")
-    if str(values.get("kernel")).lower().startswith("poly") and len(shape) < 3:
+    settings = {name: values[name] for name in KERNEL_SETTINGS if name in values}
+    if settings and "kernel" not in values:
+        raise InputError(
+            f"The answer gives {next(iter(settings))}, so it must name its kernel too."
+        )
+    if str(values.get("kernel")).lower().startswith("poly") and len(settings) < 3:
         raise InputError("Tools differ in their defaults, so give degree, gamma and coef0.")
     return Model(
         tool="a bare answer",
@@ -96,11 +102,11 @@ def from_mapping(answer: Mapping[Any, Any]) -> Model:
         is_bare=True,
         names_its_kernel="kernel" in values,
         is_regression="epsilon" in values,
-        kernel=kernel_named(values.get("kernel", "linear"), **shape),
+        kernel=kernel_named(values.get("kernel", "linear"), **settings),
         rows=function.support,
         width=None if function.w is None else len(function.w),
         C=values.get("c"),
         epsilon=values.get("epsilon"),
-        form={name: values[name] for name in (*WORDS[1:], "intercept_scaling") if name in values},
-        notes=("No b was given, so the best one is used.",) * (function.b is None),
+        objective={name: values[name] for name in _OBJECTIVE if name in values},
+        notes=("No b was given, so the best one is used.",) if function.b is None else (),
     )

@@ -50,13 +50,14 @@ def _named_cells(rows: list[Line]) -> list[tuple[str, _Cells]]:
 
 def read_bare_table(lines: list[str]) -> dict[str, Any]:
     named = _named_cells(_rows(lines))
-    marks = "".join(cell for name, cells in named if _is_name(name) for _, cell in cells)
-    decimal, answer = "," if "," in marks and "." not in marks else ".", dict[str, Any]()
+    text = "".join(cell for name, cells in named if _is_name(name) for _, cell in cells)
+    decimal = "," if "," in text and "." not in text else "."
+    answer: dict[str, Any] = {}
     for at, (written, cells) in enumerate(named):
         name = canonical(written.removeprefix("#"))
         while cells and cells[-1][1].casefold() in _BLANKS:
             cells.pop()
-        if not cells or not (name or at):  # An unnamed first column holds row names.
+        if not cells or (at == 0 and not name):  # An unnamed first column holds row names.
             continue
         if not name:
             raise InputError(f"Line {cells[-1][0]}: {cells[-1][1][:40]!r} has no name.")

@@ -20,10 +20,8 @@ def floats(line: int, tokens: list[str], count: int) -> list[float]:
     except ValueError:
         values = [math.nan]
     if len(values) != count or not all(map(math.isfinite, values)):
-        raise InputError(
-            f"Line {line}: expected {count} finite number{'s' * (count != 1)}, but found "
-            f"{' '.join(tokens)[:60]!r}."
-        )
+        wanted = "1 finite number" if count == 1 else f"{count} finite numbers"
+        raise InputError(f"Line {line}: expected {wanted}, but found {' '.join(tokens)[:60]!r}.")
     return values
 
 
@@ -73,7 +71,7 @@ def check_count(found: int, promised: int, what: str) -> None:
 
 
 def support_vectors(lines: Iterator[Tokens], count: int, each: int) -> tuple[Array, Matrix, int]:
-    """From lines of `each` coefficients and then entries: those by row, the vectors, their base."""
+    """The coefficients (`each` × `count`), the vectors, and the index of their first column."""
     rows, coefficients = SparseRows(), []
     for line, tokens in lines:
         coefficients.append(floats(line, tokens[:each], each))

@@ -6,9 +6,9 @@ from svmqp.auditing.models import fields
 from svmqp.auditing.models.model import (
     Function,
     Model,
-    Rule,
-    against_the_rest,
-    linear_form,
+    StoppingRule,
+    liblinear_objective,
+    one_vs_rest_functions,
     unsupported,
 )
 from svmqp.files.libsvm import filled_lines
@@ -33,19 +33,20 @@ def read_liblinear_model(text: list[str]) -> Model:
     header = fields.Header(lines, "w")
     solver = header.word("solver_type").upper()
     if solver not in _LOSSES:
-        why = "it has an L1 penalty" * solver.startswith("L1R")
+        why = "it has an L1 penalty" if solver.startswith("L1R") else ""
         raise unsupported(f"A LIBLINEAR model of type {solver[:40]}", why)
     classes = None if "SVR" in solver else header.labels()
     width, bias, is_joint = header.count("nr_feature"), header.number("bias"), "MCSVM" in solver
     outputs = len(classes) if classes and (is_joint or len(classes) > 2) else 1
     rows = [fields.floats(line, tokens, outputs) for line, tokens in lines]
-    fields.check_count(len(rows), width + (bias >= 0), "rows of weights")
+    fields.check_count(len(rows), width + 1 if bias >= 0 else width, "rows of weights")
     weights = np.reshape(rows, (len(rows), outputs)).T
-    w, b = weights[:, :width], bias * weights[:, -1] if bias >= 0 else np.zeros(outputs)
+    w = weights[:, :width]
+    b = bias * weights[:, -1] if bias >= 0 else np.zeros(outputs)
     if outputs == 1:
         functions: tuple[Function, ...] = (Function(positive=0, negative=1, w=w[0], b=b[0]),)
     else:
-        functions = (Function(w=w, b=b),) if is_joint else against_the_rest(w, b)
+        functions = (Function(w=w, b=b),) if is_joint else one_vs_rest_functions(w, b)
     has_rule = solver in _PRIMAL_CLASSIFIERS
     return Model(
         tool=f"LIBLINEAR's {solver}",
@@ -54,8 +55,8 @@ def read_liblinear_model(text: list[str]) -> Model:
         is_regression=classes is None,
         index_base=1,
         width=width,
-        form=linear_form(_LOSSES[solver], bias),
-        rule=Rule.GRADIENT if has_rule else Rule.UNKNOWN,
+        objective=liblinear_objective(_LOSSES[solver], bias),
+        rule=StoppingRule.GRADIENT if has_rule else StoppingRule.UNKNOWN,
         tolerance=_TOLERANCE,
-        notes=(fields.assumed_tolerance(_TOLERANCE),) * has_rule,
+        notes=(fields.assumed_tolerance(_TOLERANCE),) if has_rule else (),
     )

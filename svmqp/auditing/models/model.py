@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from svmqp.problems.problem import LINEAR
 KERNEL_SETTINGS = ("gamma", "degree", "coef0")
 
 
-class Rule(Enum):
-    """When a tool stops."""
+class StoppingRule(Enum):
+    """What a tool compares with its tolerance."""
 
     PAIRS = auto()  # LIBSVM: the worst pair of multipliers, with kernel values in float32.
     NU_PAIRS = auto()  # The same within each class, with α from 0 to the row's weight.
@@ -28,11 +29,11 @@ class Rule(Enum):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Function:
-    """f(x) = w·φ(x) + b. Classes go by their place, and `negative` None is all the others.
+    """f(x) = w·φ(x) + b. Classes are indices, and `negative=None` stands for all the others.
 
     Attributes:
         w: for the linear kernel. With a row for each class, it is a joint multiclass model.
-        support, coefficients: w = Σcᵢφ(xᵢ) over these places among the model's vectors.
+        support, coefficients: w = Σcᵢφ(xᵢ) over these indices into the model's vectors.
         alpha: unsigned, one for each row of the data.
     """
 
@@ -55,16 +56,17 @@ class Function:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
-    """None stands for what the model does not say.
+    """A trained model. None stands for what it does not say.
 
     Attributes:
         classes: the labels, in the order that breaks tied votes.
+        is_bare: whether it is only numbers that a user wrote down, from no known tool.
         vectors, rounding: the support vectors, and their relative error.
         rows: where the tool says that they were in the data.
         counts_weighted_rows: whether `rows` may leave out the rows of weight 0.
         index_base: for a file, the index of the first column of `vectors` or w.
         row_count, width: the shape of the training data.
-        form: the problem's loss and intercept.
+        objective: the loss and the kind of intercept, as arguments for the problem.
         class_weight: a dict from label to weight, "balanced" or "balanced by weight".
         hit_limit: whether the tool recorded that it stopped short of its rule.
         differences: how the tool's problem differs from the standard SVM, in words.
@@ -89,9 +91,9 @@ class Model:
     C: Any = None
     nu: Any = None
     epsilon: Any = None
-    form: Mapping[str, Any] = field(default_factory=dict)
+    objective: Mapping[str, Any] = field(default_factory=dict)
     class_weight: Any = None
-    rule: Rule = Rule.UNKNOWN
+    rule: StoppingRule = StoppingRule.UNKNOWN
     tolerance: float = 1e-3
     hit_limit: bool | None = None
     differences: tuple[str, ...] = ()
@@ -100,7 +102,7 @@ class Model:
 
 
 def unsupported(what: str, why: str = "") -> InputError:
-    return InputError(f"{what} cannot be audited{f': {why}' * bool(why)}.")
+    return InputError(f"{what} cannot be audited: {why}." if why else f"{what} cannot be audited.")
 
 
 def kernel_like(own: Kernel, name: str | None, **changes: Any) -> Kernel:
@@ -109,16 +111,27 @@ def kernel_like(own: Kernel, name: str | None, **changes: Any) -> Kernel:
     return kernel_named(name or type(own).__name__, **settings | changes)
 
 
-def single(coefficients: Array, b: Any) -> tuple[Function]:
+def single_function(coefficients: Array, b: Any) -> tuple[Function, ...]:
     support = np.flatnonzero(coefficients)
     return (Function(b=b, support=support, coefficients=coefficients[support]),)
 
 
-def against_the_rest(w: Array, b: Array) -> tuple[Function, ...]:
+def one_vs_rest_functions(w: Array, b: Array) -> tuple[Function, ...]:
     return tuple(Function(positive=k, negative=None, w=w[k], b=b[k]) for k in range(len(w)))
 
 
-def linear_form(loss: str, scaling: float) -> dict[str, Any]:
+def one_vs_one_functions(coefficients: Array, counts: Any, b: Array) -> tuple[Function, ...]:
+    """From LIBSVM's layout, which `estimators/pairs.py` describes. f > 0 is the earlier class."""
+    groups = np.split(np.arange(coefficients.shape[1]), np.cumsum(counts)[:-1])
+    functions = []
+    for (i, j), bias in zip(combinations(range(len(counts)), 2), b, strict=True):
+        c = np.append(coefficients[j - 1, groups[i]], coefficients[i, groups[j]])
+        support, c = np.append(groups[i], groups[j])[c != 0], c[c != 0]
+        functions.append(Function(positive=i, negative=j, b=bias, support=support, coefficients=c))
+    return tuple(functions)
+
+
+def liblinear_objective(loss: str, scaling: float) -> dict[str, Any]:
     """LIBLINEAR's intercept is the weight of a constant feature, if that is positive."""
     if scaling > 0:
         return {"loss": loss, "intercept": "penalised", "intercept_scaling": scaling}

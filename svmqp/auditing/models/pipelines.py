@@ -38,10 +38,10 @@ def transformed(steps: Steps, X: Any) -> Any:
 
 
 def _trains_on_other_values(step: Any, X: Any, y: Any) -> bool:
-    twin = deepcopy(step)
+    copy = deepcopy(step)
     try:
         with warnings.catch_warnings(action="ignore"):
-            outputs = twin.fit_transform(X, y), twin.transform(X)
+            outputs = copy.fit_transform(X, y), copy.transform(X)
         first, again = (checked_points(np.nan_to_num(output)).values for output in outputs)
         return bool(column_sizes(first - again).max() > _ROUNDING * column_sizes(again).max())
     except (ValueError, TypeError, AttributeError):  # It needs more to fit, or gives no numbers.
@@ -54,10 +54,10 @@ def refuse_unrepeatable_steps(estimator: Any, X: Any, y: Any) -> None:
         parts = [step, *(step.get_params().values() if hasattr(step, "get_params") else ())]
         has_encoder = any(isinstance(part, TargetEncoder) for part in parts)
         if has_encoder or _trains_on_other_values(step, X, y):
+            which = f"{name!r}, with its TargetEncoder," if has_encoder else repr(name)
             raise InputError(
-                f"The pipeline's step {name!r}{', with its TargetEncoder,' * has_encoder} gives "
-                "other values in fit_transform than in transform, so the data that the SVM saw "
-                "cannot be recovered. Keep Z = pipeline[:-1].fit_transform(X, y), fit the SVM on "
-                "Z, and audit it with Z."
+                f"The pipeline's step {which} gives other values in fit_transform than in "
+                "transform, so the data that the SVM saw cannot be recovered. Keep "
+                "Z = pipeline[:-1].fit_transform(X, y), fit the SVM on Z, and audit it with Z."
             )
         X = transformed([(name, step)], X)

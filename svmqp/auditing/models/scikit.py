@@ -16,13 +16,13 @@ from svmqp._numerics.inputs import checked_points, dense
 from svmqp.auditing.models.model import (
     Function,
     Model,
-    Rule,
-    against_the_rest,
-    linear_form,
-    single,
+    StoppingRule,
+    liblinear_objective,
+    one_vs_one_functions,
+    one_vs_rest_functions,
+    single_function,
     unsupported,
 )
-from svmqp.auditing.models.pairs import unpacked
 from svmqp.auditing.models.pipelines import transformed, unwrapped
 from svmqp.errors import InputError
 from svmqp.estimators import svm as estimators
@@ -39,12 +39,13 @@ _SGD_LOSSES = {
     "log_loss": ("logistic", 1),
     "squared_error": ("least-squares", 0.5),
 }
+_NU_IGNORES_WEIGHTS = "NuSVC accepts class_weight, but does not use it."
 _TRANSFORM_ROUNDING = 1e-10  # A transformer's `fit_transform` and `transform` may round apart.
 
 
 def _kernel_model(estimator: Any, X: Any) -> tuple[Model, Any]:
     coefficients, b = dense(estimator.dual_coef_), estimator.intercept_
-    is_regression, is_nu = not hasattr(estimator, "classes_"), isinstance(estimator, svm.NuSVC)
+    is_regression = not hasattr(estimator, "classes_")
     kernel, is_ours = estimator.kernel, isinstance(estimator, estimators.SVC | estimators.SVR)
     if gram := estimators.gram_function(kernel):
         kernel, X = Precomputed(), gram(X, X)
@@ -55,15 +56,13 @@ def _kernel_model(estimator: Any, X: Any) -> tuple[Model, Any]:
         kernel = kernel_named(kernel, **settings)
     has_vectors = kernel != Precomputed()
     classes = () if is_regression else tuple(estimator.classes_.tolist())
-    ignores_classes = is_nu and estimator.class_weight is not None
-    weights = () if is_regression or is_nu else estimator.class_weight_
+    if len(classes) > 2:
+        functions = one_vs_one_functions(coefficients, estimator.n_support_, b)
+    else:
+        functions = single_function(coefficients.ravel(), b[0])
     model = Model(
         tool=f"{'svmqp' if is_ours else 'scikit-learn'}'s {type(estimator).__name__}",
-        functions=(
-            tuple(unpacked(coefficients, estimator.n_support_, b))
-            if len(classes) > 2
-            else single(coefficients.ravel(), b[0])
-        ),
+        functions=functions,
         classes=classes or None,
         is_regression=is_regression,
         kernel=kernel,
@@ -73,22 +72,24 @@ def _kernel_model(estimator: Any, X: Any) -> tuple[Model, Any]:
         counts_weighted_rows=not is_ours,
         row_count=estimator.shape_fit_[0],
         width=estimator.shape_fit_[1] if has_vectors else estimator.shape_fit_[0],
-        C=None if is_nu else estimator.C,
-        nu=estimator.nu if is_nu else None,
         epsilon=estimator.epsilon if is_regression else None,
-        class_weight=dict(zip(classes, weights, strict=False)),
-        rule=Rule.UNKNOWN if is_ours else Rule.NU_PAIRS if is_nu else Rule.PAIRS,
+        rule=StoppingRule.UNKNOWN if is_ours else StoppingRule.PAIRS,
         tolerance=estimator.tol,
         hit_limit=bool(estimator.fit_status_),
-        differences=("NuSVC accepts class_weight, but does not use it.",) * ignores_classes,
     )
-    return model, X
+    if isinstance(estimator, svm.NuSVC):
+        model = replace(model, nu=estimator.nu, class_weight={}, rule=StoppingRule.NU_PAIRS)
+        if estimator.class_weight is not None:
+            model = replace(model, differences=(_NU_IGNORES_WEIGHTS,))
+        return model, X
+    class_weight = dict(zip(classes, estimator.class_weight_, strict=True)) if classes else {}
+    return replace(model, C=estimator.C, class_weight=class_weight), X
 
 
 def _refit(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Model:
     with warnings.catch_warnings(action="ignore"):
-        twin = clone(estimator).set_params(verbose=0).fit(X, y, sample_weight=sample_weight)
-    return _linear_model(twin, len(y))
+        refitted = clone(estimator).set_params(verbose=0).fit(X, y, sample_weight=sample_weight)
+    return _linear_model(refitted, len(y))
 
 
 def _sgd_settings(estimator: SGDClassifier, row_count: int) -> dict[str, Any]:
@@ -98,34 +99,36 @@ def _sgd_settings(estimator: SGDClassifier, row_count: int) -> dict[str, Any]:
         raise unsupported("SGDClassifier with alpha=0", "without a penalty it is no SVM")
     loss, factor = _SGD_LOSSES[estimator.loss]
     C = factor / (row_count * estimator.alpha)
-    differences = [f"It minimises the mean loss, so C = {factor}/(n*alpha) = {C:.6g}."]
+    differences: Any = (f"It minimises the mean loss, so C = {factor}/(n*alpha) = {C:.6g}.",)
     if estimator.early_stopping:
-        differences.append("early_stopping held some rows out, but all of them are judged.")
+        differences += ("early_stopping held some rows out, but all of them are judged.",)
     # `partial_fit` records one pass, and applies no rule.
     hit_limit = estimator.tol is None or not 1 < estimator.n_iter_ < estimator.max_iter
-    form = {"loss": loss, "intercept": "free" if estimator.fit_intercept else "absent"}
-    return {"C": C, "form": form, "hit_limit": hit_limit, "differences": tuple(differences)}
+    objective = {"loss": loss, "intercept": "free" if estimator.fit_intercept else "absent"}
+    return {"C": C, "objective": objective, "hit_limit": hit_limit, "differences": differences}
 
 
 def _liblinear_settings(estimator: Any) -> dict[str, Any]:
     is_joint = getattr(estimator, "multi_class", None) == "crammer_singer"
     loss = "crammer-singer" if is_joint else estimator.loss.replace("_", "-")
+    scaling = estimator.intercept_scaling if estimator.fit_intercept else 0
+    hit_limit = bool(estimator.n_iter_ >= estimator.max_iter)
     return {
         "C": estimator.C,
-        "form": linear_form(loss, estimator.intercept_scaling * estimator.fit_intercept),
-        "hit_limit": bool(estimator.n_iter_ >= estimator.max_iter),
+        "objective": liblinear_objective(loss, scaling),
+        "hit_limit": hit_limit,
     }
 
 
 def _linear_model(estimator: Any, row_count: int) -> Model:
     name, is_sgd = type(estimator).__name__, isinstance(estimator, SGDClassifier)
     settings = _sgd_settings(estimator, row_count) if is_sgd else _liblinear_settings(estimator)
-    is_joint = settings["form"]["loss"] == "crammer-singer"
+    is_joint = settings["objective"]["loss"] == "crammer-singer"
     if (penalty := getattr(estimator, "penalty", "l2")) != "l2" and not is_joint:
         raise unsupported(f"{name} with penalty={penalty!r}", "an SVM has the L2 penalty")
     w = np.atleast_2d(dense(estimator.coef_)).astype(float)
     b = np.broadcast_to(estimator.intercept_, len(w)).astype(float)
-    functions = against_the_rest(w, b) if len(w) > 1 else (Function(w=w[0], b=b[0]),)
+    functions = one_vs_rest_functions(w, b) if len(w) > 1 else (Function(w=w[0], b=b[0]),)
     if is_joint:  # For two classes it keeps only the difference of two functions that sum to 0.
         halves = np.array([-0.5, 0.5])
         w, b = (w, b) if len(w) > 1 else (np.outer(halves, w), halves * b)

@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 
 from svmqp.auditing.models import fields
-from svmqp.auditing.models.model import Model, Rule, single, unsupported
+from svmqp.auditing.models.model import Model, StoppingRule, single_function, unsupported
 from svmqp.errors import InputError
 from svmqp.files.libsvm import filled_lines
 from svmqp.kernels.names import kernel_named
@@ -25,18 +25,18 @@ def read_svmlight_model(text: list[str]) -> Model:
         raise unsupported("An SVMlight model with a custom kernel")
     name = _KERNELS[kind]
     (coefficients,), vectors, base = fields.support_vectors(lines, count - 1, 1)
-    # Nothing records -b 0, but only that leaves no threshold and no balance.
+    # Nothing records -b 0, but only that leaves a threshold of 0 and Σ coefficient ≠ 0.
     is_unbiased = not threshold and abs(coefficients.sum()) > 1e-6 * np.abs(coefficients).sum()
     return Model(
         tool="SVMlight",
-        functions=single(coefficients, -threshold),
+        functions=single_function(coefficients, -threshold),
         needs_signed_labels=True,
         kernel=kernel_named(name, gamma=g if name == "rbf" else s, degree=degree, coef0=r),
         vectors=vectors,
         rounding=_FLOAT32_AND_EIGHT_DIGITS,
         index_base=base,
         row_count=row_count,
-        form={"intercept": "absent"} if is_unbiased else {},
-        rule=Rule.MARGINS,
+        objective={"intercept": "absent"} if is_unbiased else {},
+        rule=StoppingRule.MARGINS,
         notes=(fields.assumed_tolerance(Model.tolerance),),
     )
