@@ -10,9 +10,9 @@ from svmqp.auditing import hypotheses, searches
 from svmqp.auditing.case import Case
 from svmqp.auditing.claims import Claim, claims_of
 from svmqp.auditing.elimination import allowed_by_stopping_rule, by_elimination
-from svmqp.auditing.findings import Cause, CauseKind, Hypothesis, is_far_better
-from svmqp.auditing.judging import Judgement
-from svmqp.auditing.recorded import Setting, differing_settings, with_recorded
+from svmqp.auditing.hypotheses import Hypothesis, Setting, differing_settings, with_recorded
+from svmqp.auditing.judging import Judgement, is_far_better
+from svmqp.auditing.report import Cause, CauseKind
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.verification.assessment import Verdict
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from svmqp._numerics.inputs import column_sizes
 from svmqp.auditing.case import Case, oriented
-from svmqp.auditing.findings import Cause, CauseKind, is_far_better
-from svmqp.auditing.judging import Judgement
+from svmqp.auditing.judging import Judgement, is_far_better
 from svmqp.auditing.models.model import StoppingRule
+from svmqp.auditing.report import Cause, CauseKind
 from svmqp.auditing.searches import GapOf
 from svmqp.auditing.stopping import measure_rule
 from svmqp.verification.feasibility import box_violation

@@ -1,23 +1,45 @@
 """Variants of a failed case, each of which would explain it if the model fitted the variant."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from svmqp._numerics.inputs import column_sizes, dense
+from svmqp._numerics.inputs import column_sizes, dense, scalar, to_float
 from svmqp._numerics.types import Matrix
 from svmqp.auditing.case import Case
 from svmqp.auditing.claims import Claim
-from svmqp.auditing.findings import CauseKind, Hypothesis
+from svmqp.auditing.labelling import describe_weights
+from svmqp.auditing.report import CauseKind
 from svmqp.files.reading import Reading, standardization
 from svmqp.kernels.base import Precomputed
 from svmqp.problems.intercept import best_intercept
+from svmqp.problems.problem import Problem
 
 _MOST_DENSE_ENTRIES = 20_000_000
+
+
+class Hypothesis(NamedTuple):
+    """A possible cause, which holds if the model fits the variant `case`.
+
+    The last sentence of `text` is left open, such as "With C = 2", for the outcome to follow.
+    """
+
+    kind: CauseKind
+    text: str
+    case: Case
+
+
+class Setting(NamedTuple):
+    """A setting that the model records. `changes` give the case the model's own `value`."""
+
+    kind: CauseKind
+    name: str
+    value: str
+    changes: dict[str, Any]
 
 
 def each_then_all(items: list[Any]) -> list[list[Any]]:
@@ -144,3 +166,31 @@ def other_row_weights(case: Case, claims: list[Claim]) -> Iterator[Hypothesis]:
     else:
         text = f"It was trained on other data: a part of these. With {changed.sum()} rows left out"
         yield Hypothesis(CauseKind.OTHER_DATA, text, variant)
+
+
+def differing_settings(case: Case, problem: Problem) -> Iterator[Setting]:
+    """Where the settings that the model records differ from those it was meant to have."""
+    model = case.model
+    for name, kind, changes in (
+        ("C", CauseKind.OTHER_C, {"costs": (model.C,) * len(case.functions)}),
+        ("nu", CauseKind.OTHER_NU, {"nu": model.nu, "costs": None}),
+        ("epsilon", CauseKind.OTHER_EPSILON, {"epsilon": model.epsilon}),
+    ):
+        if (own := getattr(model, name)) is None:
+            continue
+        if (value := to_float(scalar(own, name))) != getattr(problem, name, None):
+            yield Setting(kind, f"another {name}", f"{name} = {value:g}", changes)
+    if (own := case.recorded_class_weight) is not None and not np.allclose(own, case.class_weight):
+        text = describe_weights(case.labels, own)
+        yield Setting(CauseKind.OTHER_WEIGHTS, "other weights", text, {"class_weight": own})
+    if case.kernel != model.kernel:
+        name = "another gamma or kernel"
+        yield Setting(CauseKind.OTHER_GAMMA, name, str(model.kernel), {"kernel": model.kernel})
+    mode = model.objective.get("intercept", "free")
+    if case.objective != model.objective and mode != problem.intercept:
+        name, text = "another kind of intercept", f'intercept="{mode}"'
+        yield Setting(CauseKind.OTHER_INTERCEPT, name, text, {"objective": model.objective})
+
+
+def with_recorded(case: Case, settings: Sequence[Setting]) -> Case:
+    return replace(case, **{name: x for each in settings for name, x in each.changes.items()})

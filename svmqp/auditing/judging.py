@@ -20,6 +20,7 @@ from svmqp.verification.assessment import Assessment, Verdict, assess
 from svmqp.verification.certificate import Certificate
 from svmqp.verification.feasibility import box_violation
 
+_FAR_BETTER = 20
 _NOTICEABLE_SHARE = 0.01  # Of the spread of a regression's targets.
 
 
@@ -105,6 +106,11 @@ class Judgement:
             return best
         low, high = certificate.b_interval
         return best._with(b=type(best.b)(min(max(self.claim.solution.b, low), high)))
+
+
+def is_far_better(gap: float, before: float) -> bool:
+    """Compares gap/(1 − gap), the distance from the optimum in units of the optimum."""
+    return _FAR_BETTER * gap * (1 - before) < before * (1 - gap)
 
 
 def values_at_rows(case: Case, claim: Claim, solution: Solution) -> Array:

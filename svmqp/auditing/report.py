@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from enum import StrEnum
+from typing import Any, Self
 
 from svmqp._display.tables import Printable, Table, number, numbers, plain
 from svmqp._numerics.types import Array
 from svmqp.auditing.case import Case
-from svmqp.auditing.findings import Cause
 from svmqp.problems.classification import NuClassification
 from svmqp.problems.problem import Intercept, Problem
 from svmqp.verification.assessment import Verdict
@@ -15,6 +15,39 @@ from svmqp.verification.certificate import Certificate
 
 _PARTS_SHOWN = 10
 _ANSWERS = {True: "yes", False: "no", None: "not known"}
+
+
+class CauseKind(StrEnum):
+    SIGN_OF_B = "sign_of_b"
+    FLIPPED_LABELS = "flipped_labels"
+    SIGNED_ALPHA = "signed_alpha"
+    OTHER_C = "other_C"
+    OTHER_NU = "other_nu"
+    OTHER_GAMMA = "other_gamma"
+    OTHER_EPSILON = "other_epsilon"
+    OTHER_INTERCEPT = "other_intercept"
+    IGNORED_WEIGHTS = "ignored_weights"
+    OTHER_WEIGHTS = "other_weights"
+    OTHER_SCALING = "other_scaling"
+    OTHER_DATA = "other_data"
+    OWN_VECTORS = "own_vectors"
+    EARLY_STOP = "early_stop"
+    FLOAT32 = "float32"
+    UNCLEAR = "unclear"
+
+
+class Cause(str):
+    """An explanation in words. `kind` names it for programs."""
+
+    kind: CauseKind
+
+    def __new__(cls, kind: CauseKind, text: str) -> Self:
+        cause = super().__new__(cls, text)
+        cause.kind = kind
+        return cause
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cause, (self.kind, str(self))
 
 
 @dataclass(frozen=True, eq=False)

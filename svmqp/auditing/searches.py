@@ -12,7 +12,7 @@ from scipy.optimize import minimize_scalar
 from svmqp._numerics.inputs import to_float
 from svmqp.auditing.case import Case
 from svmqp.auditing.claims import Claim
-from svmqp.auditing.findings import CauseKind, Hypothesis
+from svmqp.auditing.hypotheses import Hypothesis
 from svmqp.auditing.inference import (
     class_costs,
     largest_multipliers,
@@ -20,6 +20,7 @@ from svmqp.auditing.inference import (
     with_class_costs,
 )
 from svmqp.auditing.labelling import class_weights, describe_weights
+from svmqp.auditing.report import CauseKind
 
 _STEP, _MOST_STEPS = math.log(4), 7
 _OTHER_C, _OTHER_WEIGHTS = "It was trained with another C.", "It has other weights."

@@ -67,13 +67,10 @@ def contents_of(
     problem: Problem | None = None,
 ) -> Contents:
     """`problem` is needed only with an error, which does not hold its own."""
-    match result:
-        case Certificate():
-            return _of_certificate(result)
-        case Comparison():
-            return _of_comparison(result)
-        case Audit():
-            return _of_audit(result)
-        case SolutionPath():
-            return _of_path(result)
-    return _of_no_solution(result, problem)
+    if isinstance(result, NotSeparableError):
+        return _of_no_solution(result, problem)
+    if isinstance(result, Certificate):
+        return _of_certificate(result)
+    if isinstance(result, Comparison):
+        return _of_comparison(result)
+    return _of_audit(result) if isinstance(result, Audit) else _of_path(result)

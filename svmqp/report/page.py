@@ -3,7 +3,7 @@
 import base64
 import io
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from html import escape
 from importlib.metadata import version
 
@@ -60,26 +60,6 @@ def _figure(picture: Picture, feature_names: Sequence[str] | None) -> str:
     return f'<figure><img alt="{text}" src="{source}"><figcaption>{text}</figcaption></figure>\n'
 
 
-def _html(
-    contents: Contents, command: str, notes: Sequence[str], feature_names: Sequence[str] | None
-) -> Iterator[str]:
-    verdict = contents.verdict.replace("_", " ").upper()
-    yield f"{_HEAD}<title>{escape(f'{verdict}: {command}')}</title>\n</head>\n<body>\n"
-    yield f'<header class="{_STYLES.get(contents.verdict, "open")}"><h1>{escape(verdict)}</h1>\n'
-    yield _section(contents.headline.removeprefix(verdict).lstrip(".: ")) + "</header>\n"
-    yield f"<p><code>{escape(command)}</code></p>\n"
-    yield from map(_section, notes)
-    for heading, parts in contents.parts.items():
-        yield f"<h2>{escape(heading)}</h2>\n"
-        yield from map(_section, parts)
-    if contents.pictures:
-        yield "<h2>Pictures</h2>\n"
-    yield from (_figure(picture, feature_names) for picture in contents.pictures)
-    versions = [__version__, platform.python_version(), *map(version, _LIBRARIES)]
-    yield "<h2>Versions</h2>\n" + _section(Table([versions], ["svmqp", "Python", *_LIBRARIES]))
-    yield "</body>\n</html>\n"
-
-
 def write_page(
     path: Source,
     contents: Contents,
@@ -87,6 +67,18 @@ def write_page(
     notes: Sequence[str],
     feature_names: Sequence[str] | None,
 ) -> None:
-    page = "".join(_html(contents, command, notes, feature_names))
+    verdict = contents.verdict.replace("_", " ").upper()
+    html = f"{_HEAD}<title>{escape(f'{verdict}: {command}')}</title>\n</head>\n<body>\n"
+    html += f'<header class="{_STYLES.get(contents.verdict, "open")}"><h1>{escape(verdict)}</h1>\n'
+    html += _section(contents.headline.removeprefix(verdict).lstrip(".: ")) + "</header>\n"
+    html += f"<p><code>{escape(command)}</code></p>\n" + "".join(map(_section, notes))
+    for heading, sections in contents.parts.items():
+        html += f"<h2>{escape(heading)}</h2>\n" + "".join(map(_section, sections))
+    if contents.pictures:
+        html += "<h2>Pictures</h2>\n"
+        html += "".join(_figure(picture, feature_names) for picture in contents.pictures)
+    versions = [__version__, platform.python_version(), *map(version, _LIBRARIES)]
+    html += "<h2>Versions</h2>\n" + _section(Table([versions], ["svmqp", "Python", *_LIBRARIES]))
+    html += "</body>\n</html>\n"
     # A file's name may hold bytes that are not UTF-8.
-    write_atomically(path, [page.encode(errors="backslashreplace").decode()])
+    write_atomically(path, [html.encode(errors="backslashreplace").decode()])
