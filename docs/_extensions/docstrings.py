@@ -35,7 +35,8 @@ def spell_out_options(
     if inspect.isfunction(thing) and typing.get_overloads(thing):
         parameters = inspect.signature(thing).parameters.values()
         bare = inspect.Signature([one.replace(annotation=one.empty) for one in parameters])
-        lines[:0] = [f"`{thing.__name__}{bare}`", ""]
+        after_summary = [*lines, ""].index("")
+        lines[after_summary:after_summary] = ["", f"`{thing.__name__}{bare}`"]
 
 
 def hide_constructor(_app: Sphinx, kind: str, _name: str, thing: Any, *_: Any) -> Any:
