@@ -78,6 +78,7 @@ def test_a_rounded_rho_is_not_blamed_on_the_solver(tmp_path):
     assert kinds(svmqp.audit(model, X, Y, C=1e6)) == ["other_intercept"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", [0, 1, 2, 3])
 @pytest.mark.parametrize("tolerance", [0.1, 0.3, 3])
 def test_an_early_stop_is_not_taken_for_another_setting(solver, tolerance, tmp_path):

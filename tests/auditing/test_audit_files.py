@@ -106,6 +106,7 @@ def test_every_kind_of_libsvm_model_passes(options, points, labels, tmp_path):
     assert audit(model, data).verdict == "not_optimal"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "points", "labels", "settings"),
     [

@@ -109,6 +109,7 @@ def test_no_false_alarm(name):
     assert audit.met_own_tolerance is True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(GOOD.keys() - {"pipeline", "search", "no intercept"}))
 def test_no_kind_of_model_passes_with_a_wrong_intercept(name):
     model, points, labels = GOOD[name]

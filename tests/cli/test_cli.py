@@ -8,6 +8,7 @@ from matplotlib import image
 from svmqp.cli.main import main
 
 
+@pytest.mark.slow
 def test_compare_on_an_example_ends_in_agreement():
     command = [sys.executable, "-m", "svmqp", "compare", "iris", "--standardize"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -29,6 +30,7 @@ def test_heart_scale(data_folder, capfd):
     assert "100.877292" in capfd.readouterr().out.splitlines()[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [

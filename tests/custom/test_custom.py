@@ -44,6 +44,7 @@ def test_each_example_is_certified_at_the_optimum_that_cvxpy_finds(name):
     json.dumps(certificate.to_dict(), allow_nan=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", QUADRATIC)
 def test_each_automatic_dual_meets_its_primal_and_the_dual_by_hand(name):
     model = custom(name, X, y)
@@ -55,6 +56,7 @@ def test_each_automatic_dual_meets_its_primal_and_the_dual_by_hand(name):
     assert svmqp.solve(model.dual().dual()).objective == pytest.approx(by_hand.value, rel=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_perturbed_answer_is_rejected(name):
     model = custom(name, X, y)
@@ -165,6 +167,7 @@ def test_compare_sets_it_beside_the_standard_svm():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "problem",
     [
@@ -189,6 +192,7 @@ def test_an_unchanged_formulation_has_the_built_in_optimum(problem, formulation)
         assert svmqp.compare(model).coincides
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::svmqp.ConvergenceWarning")
 @pytest.mark.parametrize("name", CASES)
 @pytest.mark.parametrize("formulation", [svmqp.SoftMargin, svmqp.Dual])
@@ -322,6 +326,7 @@ def test_a_bad_model_is_refused_with_the_term_named(change, words):
         svmqp.solve(model)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::svmqp.ConvergenceWarning")
 @pytest.mark.parametrize("name", ["sign", "fair", "l1", "pinball"])
 @pytest.mark.parametrize("shift", [1e4, 1e7, 1e8, 1e9, 1e11])

@@ -24,6 +24,7 @@ DISGUISES = {
 }
 
 
+@pytest.mark.slow
 @may_stall
 @pytest.mark.parametrize("name", DISGUISES)
 @pytest.mark.parametrize("big", [1e3, 1e7, 1e8, 1e10, 1e17])
@@ -53,6 +54,7 @@ def test_a_value_has_the_parameters_that_were_solved_with(three_points):
     assert solution.value(cp.Parameter(value=3) * model.b) == pytest.approx(-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signs", [(1, 1), (1, -1), (-1, -1)])
 def test_an_equality_s_multiplier_may_have_either_sign(signs):
     model, alpha, prices = custom("", X, y), cp.Variable(len(y)), cp.Variable(2)

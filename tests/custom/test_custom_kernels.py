@@ -33,6 +33,7 @@ def quadratic_optimum(unscaled):
     return float(svmqp.solve(problem, solver="exact").objective)
 
 
+@pytest.mark.slow
 @may_stall
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(("degree", "C"), [(2, 100), (3, 1), (3, 100)])
@@ -105,6 +106,7 @@ def test_several_classes_predict_their_scores(kernel):
     assert solution.value(model.scores) == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.slow
 @may_stall
 def test_scores_that_no_coefficients_reach_are_not_certified(data_folder):
     mixture = svmqp.load_data(data_folder / "esl_mixture.csv")

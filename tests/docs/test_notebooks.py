@@ -26,6 +26,7 @@ def test_the_manual_lists_every_notebook():
     assert re.findall(r"\.\./notebooks/([^)]+)", page) == [path.name for path in NOTEBOOKS] != []
 
 
+@pytest.mark.slow
 @each_notebook
 def test_it_runs_and_draws_what_is_stored(path, tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)

@@ -19,6 +19,7 @@ WINE, KINDS = datasets.load_wine(return_X_y=True)
 TARGETS = X @ [1, -2, 0, 0.5] + np.random.default_rng(0).normal(size=90) / 2
 
 
+@pytest.mark.slow
 @parametrize_with_checks([svmqp.SVC(), svmqp.SVR()])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

@@ -65,6 +65,7 @@ def test_what_the_format_cannot_hold_is_refused(tmp_path):
             svmqp.export_libsvm(svmqp.solve(problem), tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_a1a_from_the_command_line(data_folder, tmp_path, capfd):
     train, test = data_folder / "a1a", data_folder / "a1a.t"
     saved, model = tmp_path / "fit.json", tmp_path / "model"

@@ -46,6 +46,7 @@ def bundled_solvers(problem):
     return ["smo", *on_primal, *["coordinate"] * takes_coordinates]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "settings"), EVERY)
 def test_the_written_forms_share_one_optimum(kind, settings):
     """Clarabel solves each one as it is written, with no finish to hide a mistake."""
@@ -69,6 +70,7 @@ def test_the_written_forms_share_one_optimum(kind, settings):
         assert svmqp.verify(formulation.from_cvxpy(model)).verdict == "optimal"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "settings"), EVERY)
 def test_each_solver_gets_there_alone_and_from_a_start(kind, settings):
     problem = make(kind, *noisy(), C=2, **settings)
@@ -94,6 +96,7 @@ def test_compare_agrees_and_prints(kind):
     json.dumps(comparison.reference.certificate.to_dict(), allow_nan=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "settings"), EVERY)
 def test_the_latex_parses(kind, settings):
     for form in (svmqp.SoftMargin, svmqp.LossForm, svmqp.Dual):

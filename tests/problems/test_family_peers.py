@@ -110,6 +110,7 @@ def test_each_loss_is_certified_on_unscaled_data_and_with_a_kernel(loss):
     certified(svmqp.Classification(CANCER.X, CANCER.y, C=10, loss=loss, kernel=KERNELS[1][0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["weston-watkins", "crammer-singer"])
 @pytest.mark.parametrize("kernel", [svmqp.Linear(), svmqp.RBF(gamma=0.001)])
 def test_digits(loss, kernel):

@@ -54,6 +54,7 @@ def run(arguments):
     return main([*arguments.split(), "--html", "page.html"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "code", "verdict", "first_picture"),
     [
@@ -86,6 +87,7 @@ def test_verify_prints_the_same_json_with_a_page(capfd):
     assert Page().texts[0] == "NOT OPTIMAL"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "code", "words"),
     [
@@ -111,6 +113,7 @@ def test_an_audit_of_several_classes_says_which_part_is_drawn():
     assert len(Page().alts) == 2
 
 
+@pytest.mark.slow
 def test_labels_and_names_stay_text(capfd):
     label, name = "<script>a&amp;$\\bad{$", "<i>&amp;.csv"
     Path(name).write_text(f"$\\bad{{$,<b>,label\n3,3,{label}\n4,3,{label}\n1,1,<u>\n")

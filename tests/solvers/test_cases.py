@@ -50,6 +50,7 @@ def test_the_default_route_is_right(name):
         assert list(certificate.position) == [position_of(m) for m in fractions(case["margins"])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SOLVABLE)
 @pytest.mark.parametrize("refine", [True, False])
 def test_every_route_is_right_or_says_that_it_is_not(name, refine):
@@ -70,6 +71,7 @@ def test_every_route_is_right_or_says_that_it_is_not(name, refine):
         assert certificate.lower <= optimum <= certificate.upper
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(CASES.keys() - set(SOLVABLE)))
 def test_every_route_proves_an_infeasible_case(name):
     problem = case_problem(CASES[name])

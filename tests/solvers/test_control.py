@@ -56,6 +56,7 @@ except KeyboardInterrupt:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
 @pytest.mark.parametrize(("solver", "rows"), [("smo", 60_000), ("osqp", 2500)])
 def test_ctrl_c_stops_a_long_solve(solver, rows):

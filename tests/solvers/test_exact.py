@@ -35,6 +35,7 @@ def test_a_float_problem_is_solved_exactly(kernel):
     assert solution.objective == truth.objective
 
 
+@pytest.mark.slow
 def test_numbers_of_thousands_of_digits_can_be_printed():
     problem = svmqp.Classification(*blobs(90, 10), kernel=svmqp.Polynomial(3))
     certificate = svmqp.verify(svmqp.solve(problem, solver="exact"))

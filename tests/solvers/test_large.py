@@ -46,6 +46,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_smo_matches_libsvm_with_and_without_the_finish(shape):
     X, y, kernel = SHAPES[shape]()

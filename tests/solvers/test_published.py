@@ -111,6 +111,7 @@ def test_inseparable_sets(data_folder, name):
         svmqp.solve(svmqp.Classification(data.X, data.y, C=math.inf))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "C", "kernel", "optimum", "within"),
     [

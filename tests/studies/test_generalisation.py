@@ -45,6 +45,7 @@ def test_a_wide_margin_gives_a_useful_bound():
     assert svmqp.leave_one_out_bounds(svmqp.solve(svmqp.Classification(X, y))).radius_margin < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", ["squared-hinge", "regression", "weston-watkins", "crammer-singer"]
 )

@@ -98,6 +98,7 @@ def test_an_empty_margin_between_two_segments():
     assert [path.at(C).w[0] for C in (0.05, 0.2, 0.3, 9)] == pytest.approx([0.3, 0.5, 0.6, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_solved_cases(name):
     problem = case_problem(CASES[name])
@@ -110,6 +111,7 @@ def test_solved_cases(name):
         check_events_exactly(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(TRIALS))
 def test_small_grids_full_of_ties_against_exact_solves(seed):
     rng = np.random.default_rng(seed)
@@ -123,12 +125,14 @@ def test_small_grids_full_of_ties_against_exact_solves(seed):
     check_events_exactly(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", [svmqp.Linear(), svmqp.RBF(gamma=1 / 13)], ids=repr)
 def test_heart_scale(data_folder, kernel):
     data = svmqp.load_data(data_folder / "heart_scale")
     check_everywhere(svmqp.path(svmqp.Classification(data.X, data.y, kernel=kernel)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("positive", ["setosa", "versicolor", "virginica"])
 @pytest.mark.parametrize("kernel", [svmqp.Linear(), svmqp.RBF(gamma=0.5)], ids=repr)
 def test_iris(positive, kernel):
@@ -171,6 +175,7 @@ def test_alpha_is_linear_between_breakpoints_and_bends_at_each():
     assert np.abs(np.diff(slopes, axis=0)).max(axis=1).min() > 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distance", [0, 1e-13, 1e-10, 1e-7, 1e-4])
 @pytest.mark.parametrize("kernel", KERNELS, ids=repr)
 def test_copies_and_near_copies(kernel, distance):
@@ -276,6 +281,7 @@ def test_the_pictures_show_the_hand_solved_path(three_points):
     assert errors[-1] == 0.5
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path, capfd):
     assert main(["path", "three-points", "--C", "1/10", "inf", "--json"]) == 0
     assert json.loads(capfd.readouterr().out)["breakpoints"] == pytest.approx([0.25])

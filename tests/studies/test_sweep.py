@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import time
 from fractions import Fraction
 
@@ -176,6 +177,7 @@ def test_a_failure_is_a_row_without_an_optimal_verdict():
     assert late.dtypes.equals(frame.dtypes)
 
 
+@pytest.mark.slow
 def test_a_process_that_dies_costs_at_most_its_own_cell(tmp_path):
     marker = str(tmp_path / "died once")
 
@@ -260,7 +262,8 @@ def test_a_mistake_is_refused_before_any_work(settings, message, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_bar_counts_cells(capsys):
+def test_the_bar_counts_cells(capsys, monkeypatch):
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)  # Other tests import it.
     sweep(THREE_POINTS, parameters={"C": [1, 2]}, progress=True)
     assert "2/2" in capsys.readouterr().err
     sweep(THREE_POINTS, parameters={"C": [1, 2]})

@@ -13,7 +13,10 @@ import svmqp
 from svmqp.studies.sweeps import isolation
 
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals"),
+]
 
 
 @pytest.fixture(scope="module")

@@ -63,6 +63,7 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
 def test_a_killed_script_resumes_to_the_unbroken_result(name, tmp_path):
@@ -96,6 +97,7 @@ def test_a_killed_script_resumes_to_the_unbroken_result(name, tmp_path):
     assert_same_but_for_timings(pd.read_pickle(f"{file}.pickle"), unbroken)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["smo", "osqp", "interior"])
 def test_a_file_cut_anywhere_resumes_to_the_unbroken_result(solver, tmp_path):
     file = tmp_path / "results.jsonl"

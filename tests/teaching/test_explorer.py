@@ -185,6 +185,7 @@ def test_what_it_cannot_show_is_refused(problem, words):
         explore(problem)
 
 
+@pytest.mark.slow
 def test_without_the_extra_it_imports_and_says_what_to_install():
     code = "import sys; sys.modules['anywidget'] = sys.modules['traitlets'] = None\n"
     code += "from svmqp.teaching.explorer import explore; explore()"

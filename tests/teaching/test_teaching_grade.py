@@ -61,6 +61,7 @@ def test_the_mistake_is_named(three_points, C, answer, expected):
     assert [kind for kind in found if kind != "support_vector_inside"] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FEASIBLE)
 def test_each_solved_case_passes_and_a_nudge_fails(name):
     case = CASES[name]
@@ -72,6 +73,7 @@ def test_each_solved_case_passes_and_a_nudge_fails(name):
     assert kinds(grade(problem, alpha=alpha, b=Fraction(b) + Fraction(1, 10)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_floats", [False, True])
 def test_on_a_grid_of_answers_just_the_optima_pass(in_floats):
     X, y = [[1, 0], [1, 2], [-1, 0], [-1, 2]], [1, 1, -1, -1]

@@ -188,6 +188,7 @@ def test_what_cannot_be_worked_by_hand_is_refused(three_points):
 SUBSETS = [subset for size in range(6) for subset in itertools.combinations(KINDS, size)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "categories"), list(enumerate(SUBSETS)))
 def test_an_exercise_is_tidy_and_has_the_categories(seed, categories):
     task = exercise(seed=seed, categories=categories)

@@ -122,6 +122,7 @@ def test_the_box_shows_the_segment_and_the_clipping(three_points):
     np.testing.assert_allclose(lines["unclipped"], [[2, 0], [6, -4]], atol=1e-14)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("C", [1, math.inf])
 def test_the_animation_has_a_frame_for_each_step(three_points, C):
     film = smo_steps(three_points.with_C(C), pairs=[(1, 2), (0, 1), (0, 2)]).animation()

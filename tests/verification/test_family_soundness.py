@@ -138,6 +138,7 @@ def check_one_problem(seed):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, TRIALS, BATCH))
 def test_certificates_claim_nothing_false(first):
     checked = 0

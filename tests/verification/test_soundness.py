@@ -138,6 +138,7 @@ def check_one_problem(seed):
         check_claims(svmqp.verify(answer, tol=TOL), K, y, costs, truth, certificate.alpha_unique)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, TRIALS, BATCH))
 def test_certificates_claim_nothing_false(first):
     for seed in range(first, first + BATCH):
