@@ -51,6 +51,7 @@ def audit_file(tmp_path):
     return write_and_audit
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_an_answer_as_people_write_it(audit_file, name):
     audit = audit_file(FILES[name])

@@ -51,6 +51,7 @@ def test_a_nu_svc_whose_sample_weights_were_not_given(y):
     assert kinds(svmqp.audit(model, X, y)) == ["other_weights"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("program", "options", "meant", "cause", "words"),
     [

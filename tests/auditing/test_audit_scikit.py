@@ -101,6 +101,7 @@ GOOD = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GOOD)
 def test_no_false_alarm(name):
     model, points, labels = GOOD[name]

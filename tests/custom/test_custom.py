@@ -256,6 +256,7 @@ def cone_problems():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", cone_problems())
 def test_other_cones_and_declared_variables(name):
     objective, constraints, expected = cone_problems()[name]

@@ -66,6 +66,7 @@ def test_a_built_in_primal_is_judged_by_the_kernel_too(unscaled, quadratic_optim
     assert certificate.lower <= quadratic_optimum <= certificate.upper
 
 
+@pytest.mark.slow
 @may_stall
 @pytest.mark.parametrize("form", FORMS)
 def test_a_huge_cost_does_not_hide_what_the_factor_drops(form):
@@ -77,6 +78,7 @@ def test_a_huge_cost_does_not_hide_what_the_factor_drops(form):
     assert max(known.lower, certificate.lower) <= min(known.upper, certificate.upper)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("kernel", [RBF, svmqp.Polynomial(2), svmqp.Polynomial(5, 0.2)], ids=repr)
 def test_an_ordinary_kernel_is_certified(form, kernel):

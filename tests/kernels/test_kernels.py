@@ -53,6 +53,7 @@ def test_every_formulation_and_prediction(name):
     assert problem.to_dict()["kernel"]["name"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["laplacian", "sum", "product"])
 def test_tiled_kernels_on_many_sparse_rows(name):
     kernel, reference = KERNELS[name]

@@ -84,6 +84,7 @@ def test_each_solver_gets_there_alone_and_from_a_start(kind, settings):
         assert value_of(warm) == pytest.approx(optimum, rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_compare_agrees_and_prints(kind):
     comparison = svmqp.compare(make(kind, *noisy()))
@@ -109,6 +110,7 @@ def test_the_latex_parses(kind, settings):
             MathTextParser("path").parse(f"${line.removesuffix(chr(92) * 2)}$")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_of_wrong_answer_is_rejected(kind):
     X, values = noisy()

@@ -137,6 +137,7 @@ def scaling(factor):
     return {"mine": lambda problem: problem.with_C(factor * problem.C)}
 
 
+@pytest.mark.slow
 def test_any_change_makes_another_cell(tmp_path):
     file, (X, y) = tmp_path / "results.jsonl", POINTS
     changes = [

@@ -97,6 +97,7 @@ def test_bounds_hold_for_absurd_answers(kernel, size):
         assert repr(certificate)
 
 
+@pytest.mark.slow
 def test_scikit_learns_silent_failure_is_caught():
     """On unscaled breast cancer, LIBSVM's float32 cache leaves w far off."""
     data = svmqp.load_data("breast-cancer")
