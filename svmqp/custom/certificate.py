@@ -13,9 +13,10 @@ from svmqp.verification.report import BaseCertificate
 _MOST_CONSTRAINTS_SHOWN = 20
 _LIMITS = (
     "This is weaker than a built-in certificate. The bound from the multipliers assumes that some "
-    f"optimum lies within {REACH:,} times each variable's size, the other bound allows for "
-    "violations only to first order, and both trust cvxpy's conic form. Nothing is said about the "
-    "points' categories, or about which parts of the answer are unique."
+    f"optimum lies within {REACH:,} times each variable's size, the other bound comes from a "
+    "point that is feasible only to about twice float64's precision, and both trust cvxpy's conic "
+    "form. Nothing is said about the points' categories, or about which parts of the answer are "
+    "unique."
 )
 _ABOUT_FACTOR = (
     " Here w goes with a factor of the Gram matrix, K = LL'. A term in its single entries, such as "

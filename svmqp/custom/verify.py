@@ -19,7 +19,7 @@ from svmqp.custom.answer import CustomSolution, source_of
 from svmqp.custom.certificate import ConstraintReport, CustomCertificate
 from svmqp.custom.classifier import Classifier
 from svmqp.custom.compiled import CompiledModel
-from svmqp.custom.conic.assessment import INACCURATE_FEATURES, ConicAssessment
+from svmqp.custom.conic.assessment import INACCURATE_FEATURES, NO_FEASIBLE_POINT, ConicAssessment
 from svmqp.custom.conic.cones import POLYHEDRAL, Kind
 from svmqp.custom.conic.multipliers import Multipliers, check_multipliers, dual_violations
 from svmqp.custom.conic.search import search
@@ -27,7 +27,6 @@ from svmqp.custom.expressions import substituted
 from svmqp.custom.solve import solve_compiled
 from svmqp.errors import InputError
 from svmqp.problems.classification import Binary
-from svmqp.problems.record import Status
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.routes import witness_tolerance
 from svmqp.verification.assessment import Verdict
@@ -43,13 +42,16 @@ def _completed(solution: CustomSolution, tol: float, clock: Clock) -> CustomSolu
     terms = {name: substituted(term, fixed) for name, term in model.terms.items()}
     constraints = {name: substituted(one, fixed) for name, one in model.constraints.items()}
     constraints = {name: one for name, one in constraints.items() if one.variables()}
-    best = solve_compiled(CompiledModel(missing, terms, constraints, model.sense), tol, clock)
-    if best.status is not Status.OPTIMAL:
+    rest = CompiledModel(missing, terms, constraints, model.sense)
+    # The rounding of the given values may leave no point that is exactly feasible.
+    best = search(rest.program, tol, clock, repair=False, measure=rest.measure).witness
+    if best.assessed(tol).verdict is not Verdict.OPTIMAL:
         raise InputError(
             f"No best {', '.join(missing)} could be found to go with the values given, which may "
             "allow none. Give every variable, to see which constraint fails."
         )
-    return replace(solution, values={k: {**given, **best.values}[k] for k in model.variables})
+    values = {**given, **rest.values_of(best.point.x)}
+    return replace(solution, values={name: values[name] for name in model.variables})
 
 
 def _worst(model: CompiledModel, by_row: Array) -> tuple[str, Array]:
@@ -133,8 +135,8 @@ def _reason(model: CompiledModel, assessment: ConicAssessment, multipliers: Mult
         if (multipliers.is_given & model.program.rows_of(Kind.ZERO)).any():
             reason += " For lhs == rhs, the Lagrangian adds lambda (lhs - rhs)."
         return reason
-    if assessment.is_limited_by_uncertainty:
-        return INACCURATE_FEATURES
+    if obstacle := assessment.obstacle:
+        return obstacle
     suspect, possible = _worst(model, assessment.possible_violations)
     if assessment.verdict is Verdict.UNDECIDED and possible.max(initial=0) > tol:
         return (
@@ -173,7 +175,8 @@ def certify(solution: CustomSolution, tol: float, clock: Clock) -> CustomCertifi
     solution = replace(solution, multipliers=model.multipliers_of(z))
 
     reason, advice = _reason(model, assessment, multipliers), info.advice if info else None
-    if advice not in (None, INACCURATE_FEATURES) and assessment.verdict is not Verdict.OPTIMAL:
+    claims_no_optimum = advice not in (None, INACCURATE_FEATURES, NO_FEASIBLE_POINT)
+    if claims_no_optimum and assessment.verdict is not Verdict.OPTIMAL:
         # If there is no optimum, whichever constraint a solver's last point breaks is not to blame.
         if solution.info and assessment.violation > tol:
             reason = "This answer is not feasible."

@@ -45,6 +45,64 @@ def test_a_large_constant_does_not_excuse_a_violation(three_points, name, big):
     assert big > 1e3 or svmqp.verify(solution)
 
 
+# Each says w₂ ≤ 0 too, but w₂ = 1/2 misses it by no more than the small number.
+CANCELLING = {
+    "inequalities": lambda w, small, u, v: [u - v - small * w >= 0, u <= 1, v >= 1],
+    "equalities": lambda w, small, u, v: [u - v - small * w >= 0, u == 1, v == 1],
+    "parallel rows": lambda w, small, u, v: [(1 + small) * w + u - v <= 0, w + u - v >= 0],
+    "held by a cone": lambda w, small, u, v: [u - v - small * w >= 0, cp.square(u) <= 1, v >= 1],
+    "within a cone": lambda w, small, u, v: [cp.exp(small * w + u - 1) <= v, u >= 1, v <= 1],
+    "tangent": lambda w, small, u, v: [cp.norm(cp.hstack([small**0.5 * w, u])) <= 1, u >= 1],
+}
+
+
+@may_stall
+@pytest.mark.parametrize("name", CANCELLING)
+@pytest.mark.parametrize("small", [1e-9, 1e-12, 1e-15])
+def test_terms_that_cancel_do_not_excuse_a_violation(three_points, name, small):
+    """The optimum is 1/2, at w = (1, 0). Without the constraint it is 1/4."""
+    model, u, v = svmqp.Custom(three_points), cp.Variable(name="u"), cp.Variable(name="v")
+    model.constraints["flat"] = CANCELLING[name](model.w[1], small, u, v)
+    model.loss += cp.abs(v - u)
+    solution = svmqp.solve(model)
+    assert solution.status != "optimal" or solution.objective == pytest.approx(0.5, rel=1e-6)
+    rest = {"b": -2, "xi": [0, 0, 0], "u": 1, "v": 1}
+    solved, wrong, right = map(
+        svmqp.verify, (solution, model.answer(w=[0.5, 0.5], **rest), model.answer(w=[1, 0], **rest))
+    )
+    assert all(one.lower <= 0.5 <= one.upper for one in (solved, wrong, right))
+    assert not solved or solved.primal == pytest.approx(0.5, rel=1e-6)
+    assert wrong.verdict != "optimal"
+    assert right.verdict != "not_optimal"
+
+
+@may_stall
+def test_a_point_that_is_not_shown_to_be_feasible_is_explained(three_points):
+    model, u, v = svmqp.Custom(three_points), cp.Variable(name="u"), cp.Variable(name="v")
+    model.constraints["flat"] = CANCELLING["equalities"](model.w[1], 1e-12, u, v)
+    model.loss += v - u
+    certificate = svmqp.verify(svmqp.solve(model))
+    assert certificate.verdict == "undecided"
+    assert certificate.reason.count("terms that cancel") == 1
+
+
+@pytest.mark.parametrize(
+    "flat",
+    [
+        lambda w: cp.abs(0.1 * w[1]) <= 0,
+        lambda w: [w[0] - 3 * w[1] >= 1, w[0] - 3 * w[1] <= 1],
+        lambda w: [0.3 * w[1] == 0, 0.7 * w[1] == 0],
+    ],
+    ids=["absolute value", "two inequalities", "dependent equalities"],
+)
+def test_linear_constraints_need_no_interior(three_points, flat):
+    """Each has its optimum at w = (1, 0)."""
+    model = svmqp.Custom(three_points)
+    model.constraints["flat"] = flat(model.w)
+    certificate = svmqp.verify(svmqp.solve(model), tol=1e-9)
+    assert (certificate.verdict, certificate.primal) == ("optimal", pytest.approx(0.5, rel=1e-9))
+
+
 def test_a_value_has_the_parameters_that_were_solved_with(three_points):
     model, weight = svmqp.Custom(three_points), cp.Parameter(nonneg=True, value=1)
     model.penalty = weight * cp.sum_squares(model.w)

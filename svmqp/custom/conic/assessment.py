@@ -1,14 +1,15 @@
 """The verdict on an answer x to a conic program, which is always a minimisation.
 
     lower = the Lagrangian bound from a witness's multipliers z
-    upper = f(x) + |z|ᵀ(x's violations) + rounding, if those violations are negligible
+    upper = f(x) + |z|ᵀ(x's violations) + rounding, if those violations are negligible,
+            and no less than the value of a feasible point that was built from the witness
 
 The answer is optimal if f(x) and both bounds are within the tolerance of each other. It is not
 optimal if it is infeasible, or if the witness's upper bound is better than f(x).
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,6 +29,10 @@ INACCURATE_FEATURES = (
     "Float64 cannot hold the kernel's features accurately enough for this model. Standardise the "
     "features, lower C or raise tol, and keep a penalty on w."
 )
+NO_FEASIBLE_POINT = (
+    "The solver's answer nearly meets the constraints, but no point as good was found that truly "
+    "does. Write them without terms that cancel, and so that the curved ones can hold strictly."
+)
 
 
 class Point(NamedTuple):
@@ -46,11 +51,15 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Witness:
-    """A solver's point and multipliers. They are not trusted: only their bounds are used."""
+    """A solver's point and multipliers. They are not trusted: only their bounds are used.
+
+    `feasible_value` is the objective at a feasible point near it, once that has been sought.
+    """
 
     program: ConicProgram
     point: Point
     z: Array
+    feasible_value: float = -math.inf
 
     @cached_property
     def lower(self) -> float:
@@ -130,7 +139,7 @@ class ConicAssessment:
 
     @cached_property
     def upper(self) -> float:
-        """The value, plus the cost of making the point feasible: an estimate, to first order."""
+        """The value, plus the cost of making the point feasible."""
         witness, value = self.witness, self.point.value
         possible = self.possible_violations.max(initial=0)
         is_feasible = (self._certain_residuals <= self.tol * witness.strict_sizes).all()
@@ -144,7 +153,8 @@ class ConicAssessment:
         )
         program, sizes = witness.program, np.abs(self.point.x)
         terms = sizes @ (abs(program.P) @ sizes / 2 + np.abs(program.q)) + abs(value)
-        return value + float(cost + 4 * UNIT * terms)
+        feasible = witness.feasible_value + self._uncertainty[1]
+        return float(max(value + cost, feasible) + 4 * UNIT * terms)
 
     @cached_property
     def least_upper(self) -> float:
@@ -194,13 +204,16 @@ class ConicAssessment:
         return self.tol * self.scale < gain <= 2 * self._cost_of_violations < math.inf
 
     @property
-    def is_limited_by_uncertainty(self) -> bool:
-        """Whether it would be decided, were it not for the program's uncertainty."""
-        witness = self.witness
-        if self.verdict is not Verdict.UNDECIDED or not witness.program.uncertainty:
-            return False
-        nominal = Witness(witness.program.nominal, witness.point, witness.z)
-        return ConicAssessment(self.point, nominal, self.tol).verdict is not Verdict.UNDECIDED
+    def obstacle(self) -> str | None:
+        """The one thing, if any, without which an undecided answer would be decided."""
+        if self.verdict is Verdict.UNDECIDED:
+            for words, witness in (
+                (INACCURATE_FEATURES, replace(self.witness, program=self.witness.program.nominal)),
+                (NO_FEASIBLE_POINT, replace(self.witness, feasible_value=-math.inf)),
+            ):
+                if ConicAssessment(self.point, witness, self.tol).verdict is not Verdict.UNDECIDED:
+                    return words
+        return None
 
     @property
     def verdict(self) -> Verdict:

@@ -56,6 +56,25 @@ class Cones:
             case Kind.SEMIDEFINITE:
                 return np.array([_in_semidefinite(point) for point in points])
 
+    @property
+    def centre(self) -> Array:
+        """A point well inside a curved cone of this kind."""
+        size = self.rows.shape[1]
+        match self.kind:
+            case Kind.EXPONENTIAL:
+                return np.array([-1.0, 1.0, 1.0])
+            case Kind.POWER:
+                return np.append(np.ones(size - 1), 0.0)
+            case Kind.SEMIDEFINITE:
+                return np.eye(order_of(size))[np.tril_indices(order_of(size))]
+        return np.eye(1, size)[0]
+
+    def surely_contain(self, points: Array) -> bool:
+        """Whether the points are inside these curved cones by more than rounding could feign."""
+        margins = 16 * points.shape[1] * UNIT * np.abs(points).max(axis=1, keepdims=True)
+        moved = points - margins * self.centre
+        return np.array_equal(self.inside(moved, is_dual=False), moved)
+
 
 def _in_exponential(x: Array, y: Array, z: Array) -> Array:
     """The least of three moves: raise z, lower x, or go to the face y = 0."""

@@ -18,6 +18,7 @@ from svmqp._numerics.compensated import product
 from svmqp._numerics.types import Array, Matrix
 from svmqp.custom.conic.cones import POLYHEDRAL, Kind
 from svmqp.custom.conic.program import ConicProgram
+from svmqp.custom.conic.scales import power_of_two
 
 _SHIFT = 1e-11
 _ROUNDS_TO_ZERO = 1e-18  # of a variable's unit
@@ -82,7 +83,7 @@ def newton_iterates(program: ConicProgram, x: Array, z: Array) -> Iterator[tuple
     """A pair (x, z) after each factorisation. They need not get better, so check each one."""
     A, count = program.A, len(x)
     # The solver's accuracy is relative to its largest multiplier, so that is made 1.
-    scale = 2.0 ** np.round(np.log2(np.abs(z[~program.is_bound]).max(initial=0) or 1))
+    scale = power_of_two(np.abs(z[~program.is_bound]).max(initial=0) or 1)
     P, q, z = program.P / scale, program.q / scale, z / scale
     gradient = sparse.vstack([P, A, sparse.csr_matrix(q)], format="csr")
     constraints = sparse.hstack([A, sparse.csr_matrix(-program.b).T], format="csr")

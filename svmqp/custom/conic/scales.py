@@ -17,6 +17,10 @@ _LEAST_SPREAD = 1e-14  # Less is rounding.
 _NEGLIGIBLE = 1000  # A term this many times smaller than its neighbours sets no scale.
 
 
+def power_of_two(values: Array | float) -> Array:
+    return 2.0 ** np.round(np.log2(values))
+
+
 def _medians(groups: Array, values: Array, count: int) -> Array:
     """The median of each group's values, and 0 for a group without any."""
     sizes, ordered = np.bincount(groups, minlength=count), values[np.lexsort((values, groups))]

@@ -10,15 +10,18 @@ import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.types import Array
-from svmqp.custom.conic.assessment import INACCURATE_FEATURES, Point, Witness
+from svmqp.custom.conic.assessment import Point, Witness
 from svmqp.custom.conic.backends import Reply, by_clarabel, by_osqp
 from svmqp.custom.conic.program import ConicProgram
 from svmqp.custom.conic.refinement import can_refine, newton_iterates
+from svmqp.custom.conic.repair import feasible_value
+from svmqp.custom.conic.scales import power_of_two
 from svmqp.problems.record import SolveInfo
 from svmqp.solvers.clock import Clock
 
 _BRIEF_ITERATIONS, _PATIENT_ITERATIONS = 1000, 50_000
 _MOST_SETBACKS = 2  # Steps in a row that do not halve the gap, after which refinement gives up.
+_LEAST_REPAIR_SECONDS = 1.0  # The best answer is checked even if time has run out.
 _LEAST_GAP = 1e-12  # Refinement has nothing more to give below this.
 
 
@@ -30,18 +33,14 @@ class Found(NamedTuple):
     has_answer: bool
 
 
-def _power_of_two(values: Array) -> Array:
-    return 2.0 ** np.round(np.log2(values))
-
-
 class _Scaling:
     """The program as it is, or with x, the rows and the objective near 1, by exact powers of 2."""
 
     def __init__(self, program: ConicProgram, *, is_scaled: bool) -> None:
         self._units, self._sizes, self._cost = np.ones_like(program.q), np.ones_like(program.b), 1.0
         if is_scaled:
-            self._units = _power_of_two(program.scales.variables)
-            self._sizes = _power_of_two(program.scales.rows)
+            self._units = power_of_two(program.scales.variables)
+            self._sizes = power_of_two(program.scales.rows)
         across, down = sparse.diags(self._units), sparse.diags(1 / self._sizes)
         P, q = sparse.csr_matrix(across @ program.P @ across), program.q * self._units
         steps = np.abs(q) + P.diagonal()
@@ -84,6 +83,23 @@ def _refined(found: Found, iterates: Iterator[Witness], clock: Clock) -> Found:
     return found._replace(witness=best, info=info)
 
 
+def _repaired(found: Found, clock: Clock) -> Found:
+    """With the value of a feasible point in its upper bound."""
+    witness, value = found.witness, math.inf
+    if found.info.gap < math.inf:
+        seconds = max(clock.remaining, _LEAST_REPAIR_SECONDS)
+        value = feasible_value(witness.program, witness.point.x, witness.strict_sizes, seconds)
+    witness = replace(witness, feasible_value=value)
+    info = replace(found.info, gap=witness.assessed(found.info.tol).accuracy)
+    return found._replace(witness=witness, info=info)
+
+
+def _rank(found: Found) -> tuple[float, float]:
+    if not found.has_answer:
+        return math.inf, math.inf
+    return found.info.gap, found.info.gap_before_finish
+
+
 def _claim_of_no_optimum(attempts: list[Found]) -> str | None:
     """Both solvers put it in the same terms."""
     for _, info, _ in reversed(attempts):
@@ -102,6 +118,7 @@ def search(
     *,
     solver: str = "auto",
     refine: bool = True,
+    repair: bool = True,
     measure: Callable[[Array], Point] | None = None,
 ) -> Found:
     """`measure` gives a point's value and slacks from a model's own expressions."""
@@ -131,8 +148,8 @@ def search(
         found = Found(witness, info, reply.point is not None)
         if reply.point and refine and can_refine(nominal) and not clock.tick(min(gap, 1)):
             pairs = newton_iterates(scaling.program, *reply.point)
-            return _refined(found, (witness_at(*scaling.unscaled(*pair)) for pair in pairs), clock)
-        return found
+            found = _refined(found, (witness_at(*scaling.unscaled(*pair)) for pair in pairs), clock)
+        return _repaired(found, clock) if repair else found
 
     started, attempts = time.perf_counter(), []
     clock.label = "custom model"
@@ -140,14 +157,12 @@ def search(
         attempts.append(attempt(scaling, reply))
         if attempts[-1].info.gap <= tol or clock.tick():
             break
-    best = min(reversed(attempts), key=lambda one: one.info.gap if one.has_answer else math.inf)
+    best = min(reversed(attempts), key=_rank)
     witness = replace(best.witness, program=program)
     assessment = witness.assessed(tol)
-    gap, advice = assessment.accuracy, None
+    gap, advice = assessment.accuracy, assessment.obstacle
     if not best.info.gap <= tol and (claim := _claim_of_no_optimum(attempts)):
         gap, advice = math.inf, claim  # A nearly feasible point says nothing, if none is feasible.
-    elif assessment.is_limited_by_uncertainty:
-        advice = INACCURATE_FEATURES
     others = dict.fromkeys(one.info.solver for one in attempts)
     del others[best.info.solver]
     seconds = time.perf_counter() - started
