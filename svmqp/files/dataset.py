@@ -42,7 +42,7 @@ class Dataset:
 
     @property
     def has_queries(self) -> bool:
-        """Whether the file has SVMlight's `qid:` entries."""
+        """Whether the file has SVMlight's `qid` entries."""
         return self._has_queries
 
     @property
