@@ -20,10 +20,11 @@ from .files.saved import load_solution as load_solution
 from .files.saved import save_solution as save_solution
 from .formulations.dual import Dual as Dual
 from .formulations.hard_margin import HardMargin as HardMargin
-from .formulations.loss_form import HingeLoss as HingeLoss
-from .formulations.loss_form import LossForm as LossForm
+from .formulations.hinge_loss import HingeLoss as HingeLoss
+from .formulations.hinge_loss import LossForm as LossForm
 from .formulations.qp import QP as QP
 from .formulations.soft_margin import SoftMargin as SoftMargin
+from .kernels.base import Kernel as Kernel
 from .kernels.base import Precomputed as Precomputed
 from .kernels.functions import RBF as RBF
 from .kernels.functions import Laplacian as Laplacian
@@ -35,11 +36,18 @@ from .kernels.mercer import repair_kernel as repair_kernel
 from .kernels.objects import Spectrum as Spectrum
 from .kernels.objects import WeisfeilerLehman as WeisfeilerLehman
 from .problems.classification import Classification as Classification
-from .problems.classification import NuClassification as NuClassification
+from .problems.losses import Loss as Loss
+from .problems.margin_problem import MarginProblem as MarginProblem
 from .problems.multiclass import Multiclass as Multiclass
+from .problems.nu_classification import NuClassification as NuClassification
+from .problems.nu_regression import NuRegression as NuRegression
+from .problems.one_class import OneClass as OneClass
 from .problems.record import Status as Status
 from .problems.regression import Regression as Regression
 from .problems.solution import Solution as Solution
+from .problems.wording import Position as Position
+from .problems.wording import RegionPosition as RegionPosition
+from .problems.wording import TubePosition as TubePosition
 from .studies.compare import compare as compare
 from .studies.generalisation import leave_one_out_bounds as leave_one_out_bounds
 from .studies.losses import compare_losses as compare_losses
@@ -52,9 +60,7 @@ from .studies.sweeps.export import export_csv as export_csv
 from .studies.sweeps.sweep import sweep as sweep
 from .studies.verify import verify as verify
 from .verification.assessment import Verdict as Verdict
-from .verification.categories import Position as Position
 from .verification.categories import Support as Support
-from .verification.categories import TubePosition as TubePosition
 from .verification.certificate import Certificate as Certificate
 from .verification.comparison import Comparison as Comparison
 

@@ -26,7 +26,7 @@ TITLES = {
     "errors": "Errors",
 }
 # Members that are hidden in every class, as if they were marked `:meta private:`.
-INTERNAL = ("centred_gram", "data", "gram", "terms")
+INTERNAL = ("data", "exact_C", "exact_costs", "exact_weights", "form", "points", "wording")
 
 
 def _is_own(kind: type) -> bool:

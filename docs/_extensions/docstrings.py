@@ -5,6 +5,7 @@ import inspect
 import re
 import typing
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 from sphinx.application import Sphinx
@@ -47,7 +48,15 @@ def hide_constructor(_app: Sphinx, kind: str, _name: str, thing: Any, *_: Any) -
     return ("", None) if is_result or issubclass(thing, Enum) else None
 
 
+def hide_internal(_app: Sphinx, _kind: str, _name: str, thing: Any, *_: Any) -> bool | None:
+    """autodoc itself heeds the mark only on a line of its own. None leaves the choice to it."""
+    is_member = callable(thing) or isinstance(thing, property | cached_property)
+    is_marked = is_member and (inspect.getdoc(thing) or "").endswith(":meta private:")
+    return True if is_marked else None
+
+
 def setup(app: Sphinx) -> None:
     app.connect("autodoc-process-docstring", keep_as_written, priority=400)  # Before napoleon.
     app.connect("autodoc-process-docstring", spell_out_options)
+    app.connect("autodoc-skip-member", hide_internal)
     app.connect("autodoc-process-signature", hide_constructor)

@@ -23,7 +23,7 @@ from svmqp.files.dataset import Dataset
 from svmqp.kernels.base import Precomputed, as_kernel
 from svmqp.kernels.mercer import check_mercer
 from svmqp.problems.solution import Solution
-from svmqp.solvers.routes import checked_time_limit, checked_tolerance
+from svmqp.solvers.limits import checked_time_limit, checked_tolerance
 from svmqp.studies.verify import witness_tolerance
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.certificate import worst_of

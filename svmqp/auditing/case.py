@@ -16,7 +16,8 @@ from svmqp.files.dataset import Dataset
 from svmqp.files.libsvm import without_serials
 from svmqp.files.reading import aligned, padded
 from svmqp.kernels.base import Kernel, Precomputed
-from svmqp.problems.labels import checked_classes, checked_sample_weight, listed
+from svmqp.problems.labels import checked_classes, listed
+from svmqp.problems.weights import checked_sample_weight
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -14,8 +14,9 @@ from svmqp.auditing.matching import assign_rows
 from svmqp.auditing.models.model import Function
 from svmqp.errors import InputError
 from svmqp.kernels.base import Precomputed
-from svmqp.problems.classification import Classification, NuClassification
+from svmqp.problems.classification import Classification
 from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.nu_classification import NuClassification
 from svmqp.problems.problem import Problem
 from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
@@ -164,8 +165,9 @@ class _ClaimBuilder:
         if self._case.uses_data_rows or self._has_exact_copies(rows):
             return claim
         own = self._with_own_vectors(alpha, 0)
-        ours, theirs = (c.solution._normal.scores.high[: len(self._rows)] for c in (claim, own))
-        return own if np.abs(ours - theirs).max() > _NOTICEABLE * claim.solution._unit else claim
+        ours, theirs = claim.solution.answer, own.solution.answer
+        difference = ours.normal.scores.high - theirs.normal.scores.high[: len(self._rows)]
+        return own if np.abs(difference).max() > _NOTICEABLE * ours.unit else claim
 
 
 def claims_of(case: Case) -> Iterator[Claim]:

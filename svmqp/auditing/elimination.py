@@ -78,7 +78,7 @@ def _why_infeasible(failed: list[Judgement]) -> Cause | None:
     if wrong and model.vectors is not None and not model.is_regression:
         text = f"It was trained on other data: {wrong} support vectors have another label."
         return Cause(CauseKind.OTHER_DATA, text)
-    over = max(np.count_nonzero(box_violation(s).amounts > failed[0].tol) for s in solutions)
+    over = max(np.count_nonzero(box_violation(s.answer).amounts > failed[0].tol) for s in solutions)
     if over and not wrong and model.hit_limit is not None:  # An estimator records all the rest.
         text = (
             "It was trained with other sample weights: its vectors are rows of these data, but "

@@ -16,7 +16,7 @@ from svmqp.auditing.labelling import describe_weights
 from svmqp.auditing.report import CauseKind
 from svmqp.files.reading import Reading, standardization
 from svmqp.kernels.base import Precomputed
-from svmqp.problems.intercept import best_intercept
+from svmqp.problems.offsets import best_offsets
 from svmqp.problems.problem import Problem
 
 _MOST_DENSE_ENTRIES = 20_000_000
@@ -137,7 +137,9 @@ def wrong_b(case: Case, claims: list[Claim]) -> Iterator[Hypothesis]:
 
 
 def _best_b(claim: Claim) -> float:
-    return float(best_intercept(claim.solution.problem, claim.solution._normal.scores.high))
+    problem, answer = claim.solution.problem, claim.solution.answer
+    at_zero = answer.residuals_at(np.zeros(problem.form.n_offsets))
+    return float(problem.intercept_in(best_offsets(problem.form, at_zero)))
 
 
 def other_row_weights(case: Case, claims: list[Claim]) -> Iterator[Hypothesis]:
@@ -148,9 +150,13 @@ def other_row_weights(case: Case, claims: list[Claim]) -> Iterator[Hypothesis]:
     weights, free, tolerance = case.sample_weight.copy(), 0, 2 * case.model.tolerance
     for claim in claims:
         solution, problem = claim.solution, claim.solution.problem
-        if not solution.has_dual or problem._loss.is_smooth or problem.n_samples > len(claim.rows):
+        if (
+            not solution.has_dual
+            or problem.form.loss.is_smooth
+            or problem.n_samples > len(claim.rows)
+        ):
             return
-        residuals = solution._excess()[0].reshape(len(claim.rows), -1).min(axis=1)
+        residuals = -problem.form.by_row(solution.answer.residuals, np.max)
         alpha = solution.alpha.reshape(len(claim.rows), -1).max(axis=1)
         shares = alpha / np.where(problem.costs > 0, problem.costs, np.inf)
         differs = (shares > 1 + 1e-6) | ((residuals < -tolerance) & (shares < 1 - 1e-6))

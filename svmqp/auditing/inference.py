@@ -33,12 +33,12 @@ class _SupportVectors(NamedTuple):
 
     @staticmethod
     def of(claim: Claim, is_regression: bool) -> "_SupportVectors":
-        solution, problem = claim.solution, claim.solution.problem
-        c = to_floats(solution._signed_alpha if solution.has_dual else solution.coefficients)
+        answer, problem = claim.solution.answer, claim.solution.problem
+        c = to_floats(answer.dual_coefficients if answer.has_dual else answer.coefficients)
         rows = np.flatnonzero(c)
         weights = np.where(problem.weights > 0, problem.weights, 1)[rows]
         targets = problem.y[rows] if is_regression else np.sign(c[rows])
-        intercepts = targets - solution._normal.scores.high[rows]
+        intercepts = targets - answer.normal.scores.high[rows]
         return _SupportVectors(np.sign(c[rows]), np.abs(c[rows]) / weights, intercepts)
 
     def largest(self, side: int) -> float:

@@ -13,7 +13,7 @@ from svmqp.auditing.stopping import RuleValues, is_within, measure_rule
 from svmqp.kernels.base import Precomputed
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
-from svmqp.solvers.runs import Outcome
+from svmqp.solvers.driver import Outcome
 from svmqp.studies.reductions import class_scores
 from svmqp.studies.verify import certificate_of, solve_for_witness
 from svmqp.verification.assessment import Assessment, Verdict, assess
@@ -36,7 +36,7 @@ class Judgement:
 
     @cached_property
     def without_witness(self) -> Assessment:
-        return assess(self.claim.solution, self.tol)
+        return assess(self.claim.solution.answer, self.tol)
 
     @cached_property
     def optimum(self) -> Outcome | None:
@@ -49,7 +49,7 @@ class Judgement:
 
     @cached_property
     def certificate(self) -> Certificate:
-        return certificate_of(self.assessment)
+        return certificate_of(self.claim.solution, self.assessment)
 
     @cached_property
     def measured(self) -> RuleValues | None:
@@ -92,7 +92,7 @@ class Judgement:
         scale = max(abs(to_float(end)) for end in (certificate.lower, certificate.upper)) or 1e-300
         shares = np.abs(to_floats(certificate.gap_share)) * len(rows) / (self.tol * scale)
         if solution.has_dual:  # Rows outside their box come first.
-            outside = box_violation(solution).amounts.reshape(len(shares), -1).max(axis=1)
+            outside = solution.problem.form.by_row(box_violation(solution.answer).amounts, np.max)
             shares = np.where(outside > self.tol, (1 + outside) * (2 + shares.max()), shares)
         sizes[rows] = shares[: len(rows)]
         return sizes
@@ -102,10 +102,12 @@ class Judgement:
         if self.optimum is None or self.optimum.status is not Status.OPTIMAL:
             return None
         best, certificate = self.optimum.solution, self.certificate
-        if not certificate._b_is_settled:
+        if not certificate.b_is_settled:
             return best
         low, high = certificate.b_interval
-        return best._with(b=type(best.b)(min(max(self.claim.solution.b, low), high)))
+        b = type(best.b)(min(max(self.claim.solution.b, low), high))
+        offsets = np.array([b])[: best.problem.form.n_offsets]
+        return Solution.of(best.problem, best.answer.with_offsets(offsets), best.status, best.info)
 
 
 def is_far_better(gap: float, before: float) -> bool:
@@ -116,7 +118,7 @@ def is_far_better(gap: float, before: float) -> bool:
 def values_at_rows(case: Case, claim: Claim, solution: Solution) -> Array:
     """f(x) for every row of the data, by the claim or by an optimum of its problem."""
     if len(claim.rows) == (count := len(case.y)):
-        values = solution._normal.decision_values(solution.b)[:count]
+        values = solution.training_values[:count]
     else:
         is_gram = case.kernel == Precomputed()
         values = solution.decision_function(case.X[:, claim.columns] if is_gram else case.X)

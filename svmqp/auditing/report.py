@@ -8,7 +8,6 @@ from typing import Any, Self
 from svmqp._display.tables import Printable, Table, number, numbers, plain
 from svmqp._numerics.types import Array
 from svmqp.auditing.case import Case
-from svmqp.problems.classification import NuClassification
 from svmqp.problems.problem import Intercept, Problem
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.certificate import Certificate
@@ -158,12 +157,12 @@ def differences_of(case: Case, problem: Problem) -> tuple[str, ...]:
     """How the problem that was judged differs from the hinge loss with a free intercept."""
     scaling, sentences = problem.intercept_scaling, []
     if problem.loss not in ("hinge", "epsilon-insensitive"):
-        sentences.append(f"It has the {problem.loss.replace('-', ' ')} loss.")
+        sentences.append(f"It has the {str(problem.loss).replace('-', ' ')} loss.")
     if problem.intercept is Intercept.PENALISED:
         sentences.append(f"Its intercept is penalised, by (b/{scaling:g})^2/2.")
     if problem.intercept is Intercept.ABSENT:
         sentences.append("It has no intercept.")
-    if isinstance(problem, NuClassification):
+    if problem.takes("nu"):
         sentences.append("It fixes nu in place of C.")
     if case.functions[0].negative is None:
         is_weighted = (case.class_weight != 1).any()

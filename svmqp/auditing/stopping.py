@@ -24,7 +24,7 @@ class RuleValues(NamedTuple):
 
 def _float32_scores(solution: Solution) -> Array:
     """LIBSVM caches kernel values in float32, and sums them in float64."""
-    c, problem = solution._signed_alpha, solution.problem
+    c, problem = solution.answer.dual_coefficients, solution.problem
     support, rows = np.flatnonzero(c), np.arange(problem.n_samples)
     chunks = np.array_split(rows, 1 + len(rows) * len(support) // _ENTRIES_AT_ONCE)
     with np.errstate(all="ignore"):
@@ -33,11 +33,11 @@ def _float32_scores(solution: Solution) -> Array:
 
 
 def _residuals(solution: Solution, *, float32: bool) -> Array:
-    """By how much each constraint holds without slack, with w from α."""
-    scores = solution._dual_normal.scores
+    """The slack that each constraint needs, with w from α."""
+    scores = solution.answer.dual_normal.scores
     if float32:
         scores = Sums(_float32_scores(solution), 0 * scores.low, scores.error)
-    return solution.problem._excess(scores, solution.b, solution.rho)[0]
+    return solution.problem.form.residuals(scores, solution.answer.offsets)[0]
 
 
 def _by_margins(solution: Solution, rule: StoppingRule, *, float32: bool) -> RuleValues:
@@ -45,9 +45,9 @@ def _by_margins(solution: Solution, rule: StoppingRule, *, float32: bool) -> Rul
 
     LIBSVM measures how far the limits cross. ν-SVC has a pair of limits for each class.
     """
-    problem, alpha, signs = solution.problem, solution.alpha, solution.problem._signs
-    shifts = -signs * _residuals(solution, float32=float32)  # From the model's b to the tight one.
-    can_rise, can_fall = alpha < _AT_BOUND * problem._piece_costs, alpha > 0
+    problem, alpha, signs = solution.problem, solution.answer.alpha, solution.problem.form.S.data
+    shifts = signs * _residuals(solution, float32=float32)  # From the model's b to the tight one.
+    can_rise, can_fall = alpha < _AT_BOUND * problem.form.costs, alpha > 0
     lower = np.where(np.where(signs > 0, can_rise, can_fall), shifts, -np.inf)
     upper = np.where(np.where(signs > 0, can_fall, can_rise), shifts, np.inf)
     worst = max(0, lower.max(), -upper.min())
@@ -64,11 +64,11 @@ def _by_gradient(solution: Solution) -> float:
     problem = solution.problem
 
     def gradient_norm(w: Array, b: float, alpha: Array) -> float:
-        c, scaling = alpha * problem.y, problem._bias_variance**0.5
+        c, scaling = alpha * problem.y, problem.form.offset_variance**0.5
         in_b = b / scaling - scaling * c.sum() if scaling else 0.0
         return float(np.hypot(np.linalg.norm(w - problem.X.T @ c), in_b))
 
-    w, at_zero = solution._normal.values, problem.costs * problem._loss.slope(np.ones(1))
+    w, at_zero = solution.answer.normal.values, problem.costs * problem.form.loss.slope(np.ones(1))
     share = min(np.mean(problem.y > 0), np.mean(problem.y < 0))
     first = gradient_norm(0 * w, 0, at_zero) * share
     return gradient_norm(w, solution.b, solution.alpha) / (first or 1e-300)

@@ -59,8 +59,13 @@ def _add_problem(parser: Parser) -> None:
     switch: Any = {"action": "store_true", "default": None}  # None, like any flag not given.
     add("--multiclass", **switch, help="keep all the classes")
     add("--regression", **switch, help="predict the label column as a number")
+    add("--one-class", **switch, help="find a region that holds most rows; no labels are needed")
     add("--epsilon", help="half the width of the regression's tube (default: 0.1)")
-    add("--nu", help="solve nu-SVC with this nu, in place of C")
+    add(
+        "--nu",
+        help="the largest share of rows with slack: in place of C for two classes, in place of "
+        "epsilon with --regression, or for --one-class (default there: 0.5)",
+    )
     add("--intercept", help="free (default), absent or penalised")
     add("--intercept-scaling", metavar="S", help="a penalised b costs (b/S)^2/2 (default: 1)")
     _add_kernel(parser)

@@ -9,7 +9,7 @@ import numpy as np
 from svmqp.cli.output import tell
 from svmqp.errors import InputError
 from svmqp.files.cells import Dialect
-from svmqp.files.dataset import Dataset, spelled_like, with_reading, with_rows
+from svmqp.files.dataset import Dataset, spelled_like, with_note, with_reading, with_rows
 from svmqp.files.libsvm import without_serials
 from svmqp.files.loading import load_data
 
@@ -25,14 +25,17 @@ def dialect_from(options: Namespace) -> Dialect:
     )
 
 
-def data_from(options: Namespace, *, all_classes: bool) -> Dataset:
+def data_from(options: Namespace, *, all_classes: bool, needs_labels: bool = True) -> Dataset:
     data = load_data(
         options.data,
         positive=options.positive,
         standardize=options.standardize,
         all_classes=all_classes,
+        needs_labels=needs_labels,
         **vars(dialect_from(options)),
     )
+    if not needs_labels and len(data.y):
+        data = with_note(data, "The labels are not used: all rows count as one class.")
     tell(*data.notes)
     return data
 

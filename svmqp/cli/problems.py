@@ -16,9 +16,12 @@ from svmqp.files.dataset import Dataset
 from svmqp.kernels.base import Kernel, Precomputed
 from svmqp.kernels.functions import RBF, Laplacian, Linear, Polynomial, Sigmoid
 from svmqp.kernels.mercer import repair_kernel
-from svmqp.problems.classification import Classification, NuClassification
+from svmqp.problems.classification import Classification
 from svmqp.problems.labels import listed
 from svmqp.problems.multiclass import MULTICLASS_LOSSES, Multiclass
+from svmqp.problems.nu_classification import NuClassification
+from svmqp.problems.nu_regression import NuRegression
+from svmqp.problems.one_class import OneClass
 from svmqp.problems.regression import Regression
 
 
@@ -27,11 +30,13 @@ class _Kind(NamedTuple):
 
     problem: Any
     flags: set[str]
-    labels: Literal["two classes", "any", "numbers"]
+    labels: Literal["two classes", "any", "numbers", "none"]
 
 
 # The first row whose flags are all given is chosen. Its constructor says which settings apply.
 _KINDS = (
+    _Kind(OneClass, {"one_class"}, "none"),
+    _Kind(NuRegression, {"regression", "nu"}, "numbers"),
     _Kind(Regression, {"regression"}, "numbers"),
     _Kind(Multiclass, {"multiclass"}, "any"),
     _Kind(NuClassification, {"nu"}, "two classes"),
@@ -105,11 +110,13 @@ def problem_from(options: Namespace, data: Dataset | None = None) -> tuple[Any, 
     if options.standardize and options.kernel == "precomputed":
         raise InputError("--standardize does not apply to a precomputed Gram matrix.")
     if data is None:
-        data = data_from(options, all_classes=kind.labels != "two classes")
+        data = data_from(
+            options, all_classes=kind.labels != "two classes", needs_labels=kind.labels != "none"
+        )
     if options.kernel == "precomputed":
         data = as_gram(data)
     _check_labels(kind, data.y)
-    if "y" in signature(kind.problem).parameters:
+    if kind.labels != "none":
         settings["y"] = data.y
     if "class_weight" in settings:
         settings["class_weight"] = class_weight_from(options, data)

@@ -3,8 +3,9 @@
 import json
 from argparse import Namespace
 from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from svmqp.files.saved import Saved
 from svmqp.files.text import about
 from svmqp.kernels.base import Precomputed
 from svmqp.problems.labels import listed
+from svmqp.problems.one_class import OneClass
 from svmqp.problems.solution import Solution
 from svmqp.studies.verify import verify
 
@@ -33,8 +35,11 @@ def _data_for(saved: Saved, options: Namespace) -> Dataset:
     problem = saved.solution.problem
     if not problem.n_features:
         raise InputError("This solution is on strings or graphs, which no data file holds.")
-    data = load_like(options.data, saved.reading, problem.n_features, dialect_from(options))
+    has_labels, dialect = problem.takes("y"), dialect_from(options)
+    data = load_like(options.data, saved.reading, problem.n_features, dialect, has_labels)
     tell(*data.notes)
+    if not has_labels:
+        return replace(data, y=np.zeros(0))
     if hasattr(problem, "classes"):
         return replace(data, y=spelled_like(data.y, problem.classes.tolist()))
     if data.y.dtype.kind not in "iuf":
@@ -42,19 +47,21 @@ def _data_for(saved: Saved, options: Namespace) -> Dataset:
     return data
 
 
-def _row_keys(X: Matrix, y: Array) -> list[Any]:
+def _row_keys(X: Matrix, labels: Iterable[Any]) -> list[Any]:
+    """What makes two rows the same: their entries, and their labels if they have any."""
     rows = sparse.csr_matrix(X, copy=True)
     rows.eliminate_zeros()
     rows.sort_indices()
     return [
         (rows.indices[start:end].astype(int).tobytes(), rows.data[start:end].tobytes(), label)
-        for (start, end), label in zip(pairwise(rows.indptr), y.tolist(), strict=True)
+        for (start, end), label in zip_longest(pairwise(rows.indptr), labels)
     ]
 
 
 def _in_saved_order(data: Dataset, problem: Any) -> Dataset:
     """Each α belongs to a row, so the same rows in another order would refute a right answer."""
-    saved, given = _row_keys(problem.X, problem._given_y), _row_keys(data.X, data.y)
+    labels = problem.arguments().get("y", ())
+    saved, given = _row_keys(problem.X, labels), _row_keys(data.X, data.y)
     if saved == given:
         return data
     if new := (Counter(given) - Counter(saved)).total():
@@ -73,11 +80,11 @@ def _in_saved_order(data: Dataset, problem: Any) -> Dataset:
 def _on_other_data(saved: Saved, options: Namespace) -> Solution:
     problem, data = saved.solution.problem, _data_for(saved, options)
     with about(options.data):
-        if not len(data.y):
+        if problem.takes("y") and not len(data.y):
             raise InputError("It has no labels, so only svmqp predict can use it.")
-        if len(data.y) != problem.n_samples:
+        if (count := data.X.shape[0]) != problem.n_samples:
             raise InputError(
-                f"It has {len(data.y):,} rows, and the solution is for {problem.n_samples:,}. To "
+                f"It has {count:,} rows, and the solution is for {problem.n_samples:,}. To "
                 "try the solution on new rows, use svmqp predict."
             )
         if hasattr(problem, "classes") and set(data.y) != set(problem.classes.tolist()):
@@ -120,6 +127,12 @@ def _decision_values(saved: Saved, data: Dataset) -> Array:
 
 
 def _score(problem: Any, predictions: Array, y: Array) -> dict[str, Any]:
+    if isinstance(problem, OneClass):
+        outside = int(np.sum(predictions < 0))
+        tell(f"{outside:,} of {len(predictions):,} rows lie outside the region.")
+        return {"outside": outside}
+    if problem.takes("B"):
+        tell("These are the values w.phi(x). A MarginProblem's offsets are for you to add.")
     if not len(y):
         return {}
     if not hasattr(problem, "classes"):
@@ -137,7 +150,7 @@ def run_predict(options: Namespace) -> int:
     saved = Saved(options.solution)
     problem, data = saved.solution.problem, _data_for(saved, options)
     values = _decision_values(saved, data)
-    predictions = problem._decide(values)
+    predictions = problem.decide(values)
     score = _score(problem, predictions, data.y)
     if options.json:
         result = {"predictions": predictions, "decision_values": values, **score}

@@ -104,7 +104,7 @@ class CustomSolution(Printable):
 
     def predict(self, X: Any) -> Array:
         """The label, or for regression the value, of each row of X."""
-        return self._classifier.problem._decide(self._classifier.decision_function(X))
+        return self._classifier.problem.decide(self._classifier.decision_function(X))
 
     def to_dict(self) -> dict[str, Any]:
         names = ("status", "objective", "values", "multipliers", "info")
@@ -152,7 +152,7 @@ def _with_w(model: CompiledModel, values: Mapping[str, Any]) -> tuple[dict[str, 
         )
     if "coefficients" not in values:
         return values, None
-    shape = (features.problem.n_samples, *features.problem._outputs)
+    shape = (features.problem.n_samples, *features.problem.form.outputs)
     c = _checked(values.pop("coefficients"), "coefficients", shape).reshape(shape[0], -1)
     return values | {"w": features.weights(c).T.reshape(model.variables["w"].shape)}, c
 

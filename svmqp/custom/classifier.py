@@ -41,7 +41,7 @@ class Classifier:
         if self._features:
             c = self._features.coefficients(self._w) if self._given is None else self._given
             del parts["w"]
-            parts["coefficients"] = c.reshape(problem.n_samples, *problem._outputs)
+            parts["coefficients"] = c.reshape(problem.n_samples, *problem.form.outputs)
         return Solution(problem, **parts)
 
     @cached_property
@@ -55,7 +55,10 @@ class Classifier:
 
     @property
     def is_accurate(self) -> bool:
-        return not self._features or self.score_errors.max() <= _VISIBLE_ERROR * self.solution._unit
+        return (
+            not self._features
+            or self.score_errors.max() <= _VISIBLE_ERROR * self.solution.answer.unit
+        )
 
     def checked_solution(self, stacklevel: int = 3) -> Solution:
         if not self.is_accurate:
@@ -72,6 +75,6 @@ class Classifier:
 
     def decision_function(self, X: Any) -> Array:
         if self._feature_map:
-            scores = self._feature_map.scores(X, self._w).reshape(-1, *self.problem._outputs)
+            scores = self._feature_map.scores(X, self._w).reshape(-1, *self.problem.form.outputs)
             return scores + self._parts.get("b", 0)
         return self.checked_solution(stacklevel=4).decision_function(X)

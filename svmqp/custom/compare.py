@@ -18,7 +18,7 @@ from svmqp.problems.record import Status
 from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.routes import witness_tolerance
+from svmqp.solvers.limits import witness_tolerance
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.comparison import Agreement, Comparison, Row
 from svmqp.verification.report import BaseCertificate
@@ -88,18 +88,20 @@ def _figures(classifier: Solution, standard: Solution | None) -> dict[str, Any]:
     problem = classifier.problem
 
     def predictions(solution: Solution) -> Any:
-        values = to_floats(solution._normal.decision_values(solution.b))
-        return problem._decide(values)[problem.counted]
+        values = to_floats(solution.training_values)
+        return problem.decide(values)[problem.counted]
 
     figures: dict[str, Any] = {
         "standard_objective": to_float(classifier.objective),
-        "norm_w": math.sqrt(max(0, to_float(classifier._normal.norm_squared().middle))),
+        "norm_w": math.sqrt(max(0, to_float(classifier.answer.normal.norm_squared().middle))),
     }
     if classifier.w is not None:  # A weight is 0 if it moves no score noticeably.
         effects = np.abs(to_floats(classifier.w)) * column_sizes(problem.X)
-        figures["zero_weights"] = int((effects <= 1e-9 * problem._unit).sum())
+        figures["zero_weights"] = int((effects <= 1e-9 * problem.form.unit).sum())
     if standard is not None:
-        figures["distance_w"] = math.sqrt(classifier._normal.distance_squared(standard._normal))
+        figures["distance_w"] = math.sqrt(
+            classifier.answer.normal.distance_squared(standard.answer.normal)
+        )
     predicted, weights = predictions(classifier), problem.weights[problem.counted]
     if isinstance(problem, Regression):
         squares = (predicted - problem.y[problem.counted]) ** 2

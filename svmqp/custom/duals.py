@@ -19,7 +19,7 @@ from svmqp.custom.model import Custom, compiled
 from svmqp.custom.verify import certify, solve_and_certify
 from svmqp.problems.record import Status
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.routes import checked_time_limit, checked_tolerance
+from svmqp.solvers.limits import checked_time_limit, checked_tolerance
 from svmqp.verification.assessment import Verdict
 
 _MOST_SIGNS_TRIED = 16

@@ -3,7 +3,6 @@
 Here w has a column for each output, and so have the scores and their multipliers v.
 """
 
-import copy
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,15 +14,15 @@ from cvxpy.atoms.affine.binary_operators import MulExpression
 from scipy import linalg, sparse
 
 from svmqp._numerics.compensated import dot, product
-from svmqp._numerics.inputs import Numbers
 from svmqp._numerics.interval import UNIT
 from svmqp._numerics.types import Array, Matrix
 from svmqp.custom.expressions import copied
-from svmqp.formulations.base import Formulation, Parts
+from svmqp.formulations.base import Formulation, Parts, written_constraints
 from svmqp.formulations.dual import Dual
 from svmqp.kernels.functions import Polynomial
 from svmqp.problems.normal import Normal, normal_from
-from svmqp.problems.problem import LINEAR, Problem
+from svmqp.problems.points import linear_points
+from svmqp.problems.problem import Problem
 
 _MOST_ERROR = 1e-3  # of Lᵀv. More means that v lies in directions that the factor drops.
 
@@ -42,19 +41,18 @@ class Features:
 
     def linear_problem(self) -> Problem:
         """The same problem, with these columns as its data."""
-        points = {"X": self.matrix, "data": Numbers(self.matrix), "feature_names": None}
-        return self.problem._copy(keeps_gram=False, kernel=LINEAR, _kernel=LINEAR, **points)
+        return self.problem.rescaled(linear_points(self.matrix), 1)
 
     def coefficients(self, w: Array) -> Array:
         """c with w = Σcᵢφ(xᵢ)."""
-        return self.problem._factor.coefficients(w, np.zeros((len(self.matrix), w.shape[1])))
+        return self.problem.points.factor.coefficients(w, np.zeros((len(self.matrix), w.shape[1])))
 
     def weights(self, c: Array) -> Array:
         """The reverse: w = Lᵀc."""
         return np.column_stack([product(self.matrix, one, transposed=True).high for one in c.T])
 
     def _function(self, c: Array) -> Normal:
-        function = normal_from(self.problem, c.copy())
+        function = normal_from(self.problem.points, c.copy())
         function.sharpen()
         return function
 
@@ -100,7 +98,7 @@ class Monomials(Features):
 
     def scores(self, X: object, w: Array) -> Array:
         """w·φ(x) for new points. No coefficients in floats need come as close."""
-        mapped = self._kernel.feature_map(self.problem._new_points(X).values)
+        mapped = self._kernel.feature_map(self.problem.points.checked_new(X).values)
         return np.column_stack([product(mapped, one).high for one in w.T])
 
     def coefficients(self, w: Array) -> Array:
@@ -121,7 +119,7 @@ def _features_of(problem: Problem) -> Features:
         inputs = problem.n_features + bool(kernel.coef0)
         if math.comb(inputs + kernel.degree - 1, kernel.degree) <= problem.n_samples:
             return Monomials(problem, kernel)
-    return Features(problem, problem._factor.L)
+    return Features(problem, problem.points.factor.L)
 
 
 class InexactProduct(NamedTuple):
@@ -174,18 +172,18 @@ def written_out(base: Formulation) -> tuple[Parts, Features | None, InexactProdu
     A primal's product is Lw. A dual's is Lᵀc, with c = αy or the like, so the errors change places.
     """
     if base.problem.is_linear:
-        return base._cvxpy_parts(), None, None
-    features, linear = _features_of(base.problem), copy.copy(base)
-    linear.problem = features.linear_problem()
-    parts, (n, d) = linear._cvxpy_parts(), features.matrix.shape
+        return base.cvxpy_parts(), None, None
+    features = _features_of(base.problem)
+    linear = base.with_problem(features.linear_problem())
+    parts, (n, d) = linear.cvxpy_parts(), features.matrix.shape
     errors = [
         partial(_on_flat, features.score_errors, d),
         partial(_on_flat, features.expansion_errors, n),
     ]
     if isinstance(base, Dual):  # G takes α to c.
-        nodes, layout = list(_products(parts.terms["objective"], "alpha")), base._layout
-        to_rows = sparse.identity(n, format="csr")[layout.rows].T
-        G = sparse.vstack([to_rows @ sparse.diags(u) for u in layout.directions.toarray().T])
+        nodes, form = list(_products(parts.terms["objective"], "alpha")), base.problem.form
+        by_output = np.arange(form.S.shape[1]).reshape(n, -1).ravel(order="F")
+        G = form.S[written_constraints(form)][:, by_output].T
         errors.reverse()
     else:  # G transposes w, which has a row for each output in the model.
         nodes = list(_products(parts.expressions["scores"], "w"))

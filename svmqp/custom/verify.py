@@ -28,7 +28,7 @@ from svmqp.custom.solve import solve_compiled
 from svmqp.errors import InputError
 from svmqp.problems.classification import Binary
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.routes import witness_tolerance
+from svmqp.solvers.limits import witness_tolerance
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.kkt import KKT, Condition, condition
 

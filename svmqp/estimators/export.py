@@ -14,13 +14,25 @@ from svmqp.estimators.pairs import packed
 from svmqp.files.text import Source, write_atomically
 from svmqp.kernels.base import Kernel, Precomputed
 from svmqp.kernels.functions import RBF, Linear, Polynomial, Sigmoid
-from svmqp.problems.classification import Binary, NuClassification
+from svmqp.problems.classification import Binary, Classification
 from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.nu_classification import NuClassification
+from svmqp.problems.nu_regression import NuRegression
+from svmqp.problems.one_class import OneClass
 from svmqp.problems.problem import Problem
+from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
 from svmqp.studies.reductions import Reduction
 
 _NOTICEABLE = 1e-6  # A change in f, in units of the margin.
+_SVM_TYPES = {
+    Classification: "c_svc",
+    Multiclass: "c_svc",
+    NuClassification: "nu_svc",
+    OneClass: "one_class",
+    Regression: "epsilon_svr",
+    NuRegression: "nu_svr",
+}
 
 
 class _Layout(NamedTuple):
@@ -41,33 +53,47 @@ def _needs_explicit_w(solution: Solution) -> bool:
     """Whether w was given, and is not the sum that α makes of the rows."""
     if "w" not in solution.given:
         return False
-    difference = to_floats(solution._normal.scores.high - solution._dual_normal.scores.high)
-    return not (solution.has_dual and np.abs(difference).max() <= _NOTICEABLE * solution._unit)
+    answer = solution.answer
+    difference = to_floats(answer.normal.scores.high - answer.dual_normal.scores.high)
+    return not (answer.has_dual and np.abs(difference).max() <= _NOTICEABLE * answer.unit)
 
 
 def _single(solution: Solution) -> _Layout:
     problem, c = solution.problem, to_floats(solution.coefficients)
     rows = np.flatnonzero(c)
-    counts, order = list[int](), list[int]()
+    counts, order, margin = list[int](), list[int](), 1.0
     if isinstance(problem, Binary):
         rows = rows[np.argsort(-problem.y[rows], kind="stable")]
         counts, order = [np.sum(problem.y[rows] == sign) for sign in (1, -1)], [1, 0]
+        if solution.rho > 0:  # LIBSVM scales a ν-SVC to the margin 1.
+            margin = to_float(solution.rho)
     vectors, c = _vectors(problem, rows), c[rows]
     if _needs_explicit_w(solution):
-        vectors, c = to_floats(solution._normal.values)[np.newaxis], np.ones(1)
+        vectors, c = to_floats(solution.answer.normal.values)[np.newaxis], np.ones(1)
         counts = [1, 0] if counts else []
-    margin = to_float(solution.rho) if solution.rho > 0 else 1.0  # LIBSVM's ν-SVC has margin 1.
     return _Layout(vectors, c[np.newaxis] / margin, [to_float(solution.b) / margin], counts, order)
 
 
-def _layout(model: Any) -> _Layout:
-    if isinstance(model, Solution) and not isinstance(model.problem, Multiclass):
-        return _single(model)
-    if not isinstance(model, Reduction) or model.parts[0].negative is None:
+def _svm_type(model: Any) -> str:
+    """LIBSVM's name for the model. Whatever its format cannot hold is refused."""
+    is_single = isinstance(model, Solution) and not model.problem.form.outputs
+    if not (is_single or (isinstance(model, Reduction) and model.parts[0].negative is not None)):
         raise InputError(
-            "LIBSVM's format holds a Solution for two classes or a regression, or else the result "
-            "of one_vs_one."
+            "LIBSVM's format holds a Solution for one class, two classes or a regression, or else "
+            "the result of one_vs_one."
         )
+    for kind, name in _SVM_TYPES.items():
+        if isinstance(model.problem, kind):
+            return name
+    raise InputError(
+        f"LIBSVM has no type of model for a {type(model.problem).__name__}, so svm-predict could "
+        "not predict as it does. Keep it with save_solution."
+    )
+
+
+def _layout(model: Solution | Reduction) -> _Layout:
+    if isinstance(model, Solution):
+        return _single(model)
     rows, counts, coefficients = packed(model.parts, model.problem.y)
     b = [-to_float(part.solution.b) for part in model.parts]
     return _Layout(_vectors(model.problem, rows), -coefficients, b, counts, range(len(counts)))
@@ -111,12 +137,11 @@ def export_libsvm(
     """
     if index_base not in (0, 1):
         raise InputError(f"index_base must be 0 or 1, not {index_base!r}.")
-    layout, problem = _layout(model), model.problem
-    labels = problem.classes.tolist() if isinstance(problem, Binary | Multiclass) else []
+    svm_type, layout, problem = _svm_type(model), _layout(model), model.problem
+    labels = problem.classes.tolist() if hasattr(problem, "classes") else []
     numbers = _label_numbers(labels)
-    kind = "nu_svc" if isinstance(problem, NuClassification) else "c_svc"
     header = {
-        "svm_type": [kind if labels else "epsilon_svr"],
+        "svm_type": [svm_type],
         **_kernel_lines(problem.kernel),
         "nr_class": [len(labels) or 2],
         "total_sv": [layout.coefficients.shape[1]],

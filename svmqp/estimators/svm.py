@@ -16,11 +16,11 @@ from svmqp.estimators.pairs import packed
 from svmqp.kernels.base import Kernel, Precomputed
 from svmqp.kernels.names import kernel_named
 from svmqp.problems.classification import Classification
-from svmqp.problems.labels import checked_sample_weight
 from svmqp.problems.losses import chosen
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.record import Status
 from svmqp.problems.regression import Regression
+from svmqp.problems.weights import checked_sample_weight
 from svmqp.studies.reductions import Part, class_scores, one_vs_one, solve_and_certify
 from svmqp.verification.certificate import worst_of
 

@@ -11,6 +11,7 @@ from svmqp.files.cells import MISSING, NUMERIC, Line, usual_width
 from svmqp.files.dataset import labels_from_text
 
 _MAYBE_THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2},\d{3}")
+_QUANTITY = re.compile(r"\W*\d")
 _GROUPED = {
     mark: re.compile(rf"[+\-]?[1-9]\d{{0,2}}([{other}]\d{{3}})+([{mark}]\d*)?")
     for mark, other in (".,", ",.")
@@ -54,9 +55,12 @@ class Columns:
         self.names, self.cells = _rectangle(header, body)
         self._lines = [row.number for row in body]
 
-    def error(self, column: int, row: int, problem: str) -> InputError:
+    def describe(self, column: int) -> str:
         name = f" ({self.names[column]})" if self.names[column] else ""
-        return InputError(f"Line {self._lines[row]}, column {column + 1}{name}: {problem}")
+        return f"column {column + 1}{name}"
+
+    def error(self, column: int, row: int, problem: str) -> InputError:
+        return InputError(f"Line {self._lines[row]}, {self.describe(column)}: {problem}")
 
     def decimal_mark(self, columns: list[int], delimiter: str) -> str:
         text = "".join("".join(self.cells[at]) for at in columns)
@@ -91,6 +95,11 @@ class Columns:
 
     def has_numbers(self, column: int) -> bool:
         return all(map(NUMERIC.fullmatch, set(self.cells[column])))
+
+    def is_text(self, column: int) -> bool:
+        """Whether it has words and no number, not even one with a unit, as in $3 or 12%."""
+        cells = set(map(str.casefold, self.cells[column])) - MISSING
+        return bool(cells) and not any(map(_QUANTITY.match, cells))
 
     def labels(self, column: int, decimal: str) -> Array:
         cells = self.cells[column]

@@ -61,7 +61,8 @@ def with_reading(data: Dataset, **changes: Any) -> Dataset:
 
 def with_rows(data: Dataset, rows: Any) -> Dataset:
     weights = None if data.sample_weight is None else data.sample_weight[rows]
-    return replace(data, X=data.X[rows], y=data.y[rows], sample_weight=weights)
+    y = data.y[rows] if len(data.y) else data.y
+    return replace(data, X=data.X[rows], y=y, sample_weight=weights)
 
 
 def label_key(label: Any) -> float | str:
@@ -91,7 +92,8 @@ def labels_from_text(cells: Sequence[str]) -> Array:
 
 def with_positive(data: Dataset, positive: Any) -> Dataset:
     """Label these classes +1 and all others −1. Text may list several, split by commas."""
-    classes = np.unique(data.y)
+    if not len(classes := np.unique(data.y)):
+        raise InputError("It has no labels, so no class can be the positive one.")
     known = {label_key(label): label for label in classes.tolist()}
     if isinstance(positive, str) and label_key(positive) not in known:
         positive = positive.split(",")

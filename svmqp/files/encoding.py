@@ -18,6 +18,7 @@ from svmqp.files.libsvm import HIGHEST_INDEX
 from svmqp.kernels.base import Combination, Constant, Kernel, Precomputed, Product, Sum
 from svmqp.kernels.functions import RBF, Laplacian, Linear, Polynomial, Sigmoid
 from svmqp.kernels.objects import Spectrum, WeisfeilerLehman
+from svmqp.problems.losses import Loss
 
 _KERNELS: dict[str, Any] = {
     kind.__name__.lower(): kind
@@ -30,7 +31,7 @@ _FRACTION = re.compile(r"(-?\d{1,200000})(?:/(\d{1,200000}))?")
 
 
 def encode_number(value: Any) -> Any:
-    return "inf" if value == math.inf else plain(value)
+    return str(value) if value in (math.inf, -math.inf) else plain(value)
 
 
 def decode_number(value: Any) -> Any:
@@ -43,6 +44,8 @@ def decode_number(value: Any) -> Any:
 def encode_numbers(numbers: Numbers) -> Any:
     values: Any = numbers.as_given
     if not sparse.issparse(values):
+        if values.dtype != object and np.isinf(values).any():  # the costs of a hard margin
+            return list(map(encode_number, values.tolist()))
         return plain(values) if values.dtype == object else values
     parts = {"values": values.data, "columns": values.indices, "starts": values.indptr}
     return {"width": values.shape[1], **parts}
@@ -60,6 +63,20 @@ def decode_numbers(data: Any) -> Any:
     matrix = sparse.csr_matrix((data["values"], data["columns"], data["starts"]), shape, float)
     matrix.check_format(full_check=True)
     return matrix
+
+
+def encode_setting(value: Any) -> Any:
+    """An argument of a problem: a number, a name, a `Loss`, an array or None."""
+    if isinstance(value, Loss):
+        return {name: encode_number(number) for name, number in vars(value).items()}
+    is_array = isinstance(value, np.ndarray) or sparse.issparse(value)
+    return encode_numbers(Numbers(value)) if is_array else encode_number(value)
+
+
+def decode_setting(data: Any) -> Any:
+    if isinstance(data, Mapping) and "smoothing" in data:
+        return Loss(**data)
+    return decode_numbers(data) if isinstance(data, Mapping | list) else decode_number(data)
 
 
 def encode_scalars(values: Any, what: str) -> list[Any]:

@@ -69,7 +69,7 @@ def find_body(
         raise InputError("The file has no rows of numbers. Expected CSV or the LIBSVM format.")
     if has_header is None and _is_header(body[0], body[1:]):
         return titles, body[0], body[1:]
-    if titles and _filled(above := titles[-1]) > 1:
+    if titles and (_filled(above := titles[-1]) > 1 or fullest == 1):
         if len(above.cells) == width or _filled(above) == fullest:
             if has_header is False:
                 return titles[:-1], None, [above, *body]

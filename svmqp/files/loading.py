@@ -20,7 +20,9 @@ def _example(source: Source) -> Any:
     return None if Path(source).is_file() else EXAMPLES.get(str(source).lower().replace("_", "-"))
 
 
-def _read(source: Source, dialect: Dialect, expected: Expected | None = None) -> Dataset:
+def _read(
+    source: Source, dialect: Dialect, expected: Expected | None, needs_labels: bool
+) -> Dataset:
     if example := _example(source):
         dialect.refuse_all("A built-in example is not a CSV file")
         return example()
@@ -28,7 +30,7 @@ def _read(source: Source, dialect: Dialect, expected: Expected | None = None) ->
         raise InputError(f"No such file. The built-in examples are {', '.join(EXAMPLES)}.")
     lines = read_lines(source)
     if not looks_like_libsvm(lines):
-        return read_table(lines, dialect, expected)
+        return read_table(lines, dialect, expected, needs_labels)
     dialect.refuse_all("This is a LIBSVM file, with its labels first")
     return read_libsvm(lines)
 
@@ -40,6 +42,7 @@ def load_data(
     positive: Any = None,
     standardize: bool = False,
     all_classes: bool = False,
+    needs_labels: bool = True,
     delimiter: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
@@ -54,11 +57,14 @@ def load_data(
         positive: the class or classes to label +1. All others become −1.
         standardize: whether to give each feature mean 0 and variance 1.
         all_classes: whether "iris" and "wine" keep their first class. By default they have two.
+        needs_labels: False for a table that may have none, as for `OneClass`. Every column is then
+            a feature and y is empty, unless `label` is given, or a column is named label, class or
+            target, or holds text.
         delimiter, decimal, header: for a CSV file that leaves them unclear. `decimal` is "." or
             ",", and the other mark then separates thousands.
     """
     with about(source):
-        data = _read(source, Dialect(label, delimiter, decimal, header))
+        data = _read(source, Dialect(label, delimiter, decimal, header), None, needs_labels)
         if positive is not None:
             data = with_positive(data, positive)
         elif _example(source) and len(set(data.y)) == 3 and not all_classes:
@@ -66,9 +72,11 @@ def load_data(
     return standardized(data) if standardize else data
 
 
-def _read_like(source: Source, dialect: Dialect, reading: Reading, width: int) -> Dataset:
+def _read_like(
+    source: Source, dialect: Dialect, reading: Reading, width: int, needs_labels: bool
+) -> Dataset:
     with about(source):
-        data = _read(source, dialect, Expected(reading, width))
+        data = _read(source, dialect, Expected(reading, width), needs_labels)
         if data.index_base is None and data.X.shape[1] != width:
             raise InputError(
                 f"It has {data.X.shape[1]} features, but the training data have {width}."
@@ -76,12 +84,14 @@ def _read_like(source: Source, dialect: Dialect, reading: Reading, width: int) -
     return data
 
 
-def load_like(source: Source, reading: Reading, width: int, dialect: Dialect) -> Dataset:
+def load_like(
+    source: Source, reading: Reading, width: int, dialect: Dialect, needs_labels: bool
+) -> Dataset:
     """New data for a model of this width. A table may lack labels, and y is then empty.
 
     The LIBSVM indices that the training data lack become further columns, on the right.
     """
-    data = _read_like(source, dialect, reading, width)
+    data = _read_like(source, dialect, reading, width, needs_labels)
     X, _ = aligned(data.X, data.index_base, np.empty((0, width)), reading.index_base)
     if data.index_base == 0 and reading.index_base == 1:
         X = X[:, np.roll(np.arange(X.shape[1]), -1)]
@@ -89,15 +99,21 @@ def load_like(source: Source, reading: Reading, width: int, dialect: Dialect) ->
 
 
 def load_train_test(
-    train: Source, test: Source, *, positive: Any = None, standardize: bool = False, **options: Any
+    train: Source,
+    test: Source,
+    *,
+    positive: Any = None,
+    standardize: bool = False,
+    needs_labels: bool = True,
+    **options: Any,
 ) -> tuple[Dataset, Dataset]:
     """Two files with the same columns, classes and scaling. The options are those of `load_data`.
 
     LIBSVM files get one index base and the greater of their widths. The scaling is that of the
     training data. A test table may lack labels, and its y is then empty.
     """
-    first = load_data(train, all_classes=True, **options)
-    second = _read_like(test, Dialect(**options), first.reading, first.X.shape[1])
+    first = load_data(train, all_classes=True, needs_labels=needs_labels, **options)
+    second = _read_like(test, Dialect(**options), first.reading, first.X.shape[1], needs_labels)
     X_train, X_test = aligned(first.X, first.index_base, second.X, second.index_base)
     first, second = replace(first, X=X_train), replace(second, X=X_test)
     if first.index_base == 1 and second.index_base == 0:

@@ -1,9 +1,10 @@
 """Saved solutions. `docs/files.md` describes the format."""
 
 import json
-import math
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
+from importlib import import_module
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -14,46 +15,42 @@ from svmqp.errors import InputError
 from svmqp.files import encoding
 from svmqp.files.reading import Reading
 from svmqp.files.text import NotTextError, Source, about, read_lines, write_atomically
-from svmqp.problems.classification import Binary, Classification, NuClassification
-from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.points import checked_for
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import SolveInfo, Status
-from svmqp.problems.regression import Regression
 from svmqp.problems.solution import Solution
 from svmqp.verification.assessment import Verdict, assess
 
 FORMAT, VERSION = "svmqp-solution", 1
-_WITH_C = ("C", "intercept", "intercept_scaling")
-_KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {
-    "Classification": (Classification, (*_WITH_C, "loss")),
-    "Multiclass": (Multiclass, (*_WITH_C, "loss")),
-    "Regression": (Regression, (*_WITH_C, "epsilon", "loss")),
-    "NuClassification": (NuClassification, ("nu",)),
-}
+
+
+def _kind_named(name: str) -> type[Problem] | None:
+    """Every exported kind of problem can be saved, through its `arguments`."""
+    package = import_module("svmqp")
+    kind = getattr(package, name) if name in package.__all__ else None
+    return kind if isinstance(kind, type) and issubclass(kind, Problem) else None
 
 
 def _encode_problem(problem: Problem) -> dict[str, Any]:
-    kind = next(name for name, (kind, _) in _KINDS.items() if isinstance(problem, kind))
-    settings = {
-        name: getattr(problem, "_exact_C" if name == "C" else name) for name in _KINDS[kind][1]
-    }
+    kind = next(base for base in type(problem).__mro__ if _kind_named(base.__name__) is base)
+    settings = problem.arguments()
+    y, by_row, by_class = (
+        settings.pop(name, None) for name in ("y", "sample_weight", "class_weight")
+    )
     points = problem.data if problem.kernel.is_tiled else problem.X
     result: dict[str, Any] = {
-        "kind": kind,
+        "kind": kind.__name__,
         "kernel": encoding.encode_kernel(problem.kernel),
-        "settings": {name: encoding.encode_number(value) for name, value in settings.items()},
+        "settings": {name: encoding.encode_setting(value) for name, value in settings.items()},
         "feature_names": problem.feature_names,
     }
-    weights = None if (problem.weights == 1).all() else Numbers(problem.weights)
-    if isinstance(problem, Binary):
-        weights, result["class_weight"] = problem._sample_weight, plain(problem._class_weight)
-    y = problem.y
-    if isinstance(problem, Binary | Multiclass):
+    if hasattr(problem, "classes"):
+        result["class_weight"] = by_class and plain(list(by_class.values()))
         result["classes"] = encoding.encode_scalars(problem.classes, "labels")
-        y = y.clip(0).astype(int)
+        y = problem.exact_weights.members
     return result | {
         "y": y,
-        "sample_weight": weights and encoding.encode_numbers(weights),
+        "sample_weight": encoding.encode_setting(by_row),
         "X": encoding.encode_points(
             points if isinstance(points, tuple | Numbers) else Numbers(points)
         ),
@@ -62,20 +59,31 @@ def _encode_problem(problem: Problem) -> dict[str, Any]:
 
 def _decode_problem(data: Mapping[str, Any], **changes: Any) -> Problem:
     """`changes` replaces the saved X, y or sample_weight."""
-    kind, names = _KINDS[data["kind"]]
-    arguments = {name: encoding.decode_number(data["settings"][name]) for name in names}
-    arguments |= {"X": encoding.decode_points(data["X"]), "y": data["y"]}
-    if kind is not Regression:
-        labels = dict(enumerate(data["classes"]))
-        arguments["y"] = [labels[place] for place in data["y"]]
+    if (kind := _kind_named(data["kind"])) is None:
+        raise InputError(f"This svmqp has no problem {data['kind']!r}. Upgrade it.")
+    arguments = {}
+    for name in signature(kind).parameters.keys() - {
+        "X",
+        "y",
+        "kernel",
+        "sample_weight",
+        "class_weight",
+    }:
+        arguments[name] = encoding.decode_setting(data["settings"][name])
+    if data["y"] is not None:
+        labels = dict(enumerate(data.get("classes", ())))
+        arguments["y"] = [labels[place] for place in data["y"]] if labels else data["y"]
     if data.get("class_weight") is not None:
         weights = map(encoding.decode_number, data["class_weight"])
         arguments["class_weight"] = dict(zip(data["classes"], weights, strict=True))
     if data["sample_weight"] is not None:
         arguments["sample_weight"] = encoding.decode_numbers(data["sample_weight"])
-    problem = kind(kernel=encoding.decode_kernel(data["kernel"]), **arguments | changes)
-    problem._set(feature_names=_names(data["feature_names"]))
-    return problem
+    arguments |= {
+        name: value for name, value in changes.items() if name in signature(kind).parameters
+    }
+    X = arguments.pop("X") if "X" in arguments else encoding.decode_points(data["X"])
+    points = checked_for(encoding.decode_kernel(data["kernel"]), X)
+    return kind(replace(points, feature_names=_names(data["feature_names"])), **arguments)
 
 
 def _names(names: Any) -> tuple[str, ...] | None:
@@ -119,10 +127,10 @@ def save_with_reading(solution: Solution, path: Source, reading: Reading | None)
         "format": FORMAT,
         "version": VERSION,
         "status": solution.status.value,
-        "info": plain(solution.info),
+        "info": solution.info and solution.info.to_dict(),
         "reading": plain(reading),
         "answer": {
-            name: encoding.encode_numbers(Numbers(part)) for name, part in solution._parts.items()
+            name: encoding.encode_numbers(Numbers(part)) for name, part in solution.parts.items()
         },
         "problem": _encode_problem(solution.problem),
     }
@@ -161,16 +169,13 @@ class Saved:
         record, status = self._document["info"], Status(self._document["status"])
         if record is None:
             return solution
-        record = {field.name: record[field.name] for field in fields(SolveInfo)}
-        record |= {name: math.nan for name in record if name != "advice" and record[name] is None}
-        record["tried_first"] = tuple(record["tried_first"])
-        info = SolveInfo(**record)
+        info = SolveInfo.from_dict(record)
         # No solve has a tol of 1 or more, which any feasible answer would meet.
         if status is Status.OPTIMAL and not (
-            info.tol < 1 and assess(solution, info.tol).verdict is Verdict.OPTIMAL
+            info.tol < 1 and assess(solution.answer, info.tol).verdict is Verdict.OPTIMAL
         ):
             status = Status.UNCHECKED
-        return solution._with(status=status, info=info)
+        return Solution.of(solution.problem, solution.answer, status, info)
 
 
 def _parsed(path: Source) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A table of features with one column of labels, read from CSV, TSV and the like."""
+"""A table of features with at most one column of labels, read from CSV, TSV and the like."""
 
 import re
 from collections import Counter
@@ -25,18 +25,30 @@ class Expected(NamedTuple):
     width: int
 
 
+def _named_as_labels(names: list[str]) -> int | None:
+    named = [at for at, name in enumerate(names) if name.casefold() in LABEL_NAMES[:-1]]
+    if len(named) > 1:
+        raise InputError(
+            f"The labels could be in any of {listed([names[at] for at in named])}. "
+            "Choose with --label."
+        )
+    return named[0] if named else None
+
+
+def _plain_label_column(table: Columns, columns: list[int]) -> int | None:
+    """Where labels are optional, only a column's name or its text marks it as labels."""
+    if (named := _named_as_labels(table.names)) is not None:
+        return named
+    return next((at for at in columns if table.is_text(at)), None)
+
+
 def _label_column(names: list[str], label: str | int | None) -> int:
     folded = [name.casefold() for name in names]
     if label is None:
-        named = [at for at, name in enumerate(folded) if name in LABEL_NAMES[:-1]]
-        if len(named) > 1:
-            raise InputError(
-                f"The labels could be in any of {listed([names[at] for at in named])}. "
-                "Choose with --label."
-            )
+        if (named := _named_as_labels(names)) is not None:
+            return named
         # Only a first column named y holds labels: in (x, y, something), y is a coordinate.
-        default = 0 if folded[0] == "y" else len(names) - 1
-        return named[0] if named else default
+        return 0 if folded[0] == "y" else len(names) - 1
     wanted = str(label).strip().casefold()
     if isinstance(label, str) and wanted in folded:
         if folded.count(wanted) > 1:
@@ -60,13 +72,19 @@ def _filled_columns(table: Columns, notes: list[str], label_at: int | None) -> l
     return columns
 
 
+def _extra_column(columns: list[int], expected: Expected) -> int | None:
+    """With one column more than the features, labels are where the training data had theirs."""
+    reading, width = expected
+    if len(columns) != width + 1:
+        return None
+    return columns[width if reading.label_column is None else reading.label_column]
+
+
 def _like_training(
     table: Columns, columns: list[int], label_at: int | None, expected: Expected
 ) -> tuple[list[int], int | None]:
     """The features and any labels. They go by name where both sides have names."""
     reading, width = expected
-    if label_at is None and len(columns) == width + 1:
-        label_at = columns[width if reading.label_column is None else reading.label_column]
     wanted = [name.casefold() for name in reading.feature_names or ()]
     if not (any(table.names) and len(set(wanted)) == width):
         return [at for at in columns if at != label_at], label_at
@@ -98,19 +116,45 @@ def _refuse_a_possible_header(table: Columns, label_at: int) -> None:
         )
 
 
-def read_table(lines: list[str], dialect: Dialect, expected: Expected | None = None) -> Dataset:
+def _choose_columns(
+    table: Columns,
+    notes: list[str],
+    label: str | int | None,
+    expected: Expected | None,
+    needs_labels: bool,
+) -> tuple[list[int], int | None]:
+    """The features and any labels."""
+    label_at = None
+    if label is not None or (needs_labels and expected is None):
+        label_at = _label_column(table.names, label)
+    columns = _filled_columns(table, notes, label_at)
+    if label_at is None:
+        if expected and (needs_labels or expected.reading.label_column is not None):
+            label_at = _extra_column(columns, expected)
+        else:
+            label_at = _plain_label_column(table, columns)
+    if expected:
+        return _like_training(table, columns, label_at, expected)
+    return [at for at in columns if at != label_at], label_at
+
+
+def read_table(
+    lines: list[str], dialect: Dialect, expected: Expected | None, needs_labels: bool
+) -> Dataset:
     rows, delimiter = read_cells(lines, dialect.delimiter)
     if not rows:
         raise InputError("The file has no rows.")
     titles, header, body = find_body(rows, dialect.header)
     notes = [f"Line {row.number} was skipped as a title." for row in titles]
     table = Columns(header, body)
-    follows_training = expected is not None and dialect.label is None
-    label_at = None if follows_training else _label_column(table.names, dialect.label)
-    columns = _filled_columns(table, notes, label_at)
-    features = [at for at in columns if at != label_at]
-    if expected is not None:
-        features, label_at = _like_training(table, columns, label_at, expected)
+    features, label_at = _choose_columns(table, notes, dialect.label, expected, needs_labels)
+    if not needs_labels and label_at is not None:
+        notes.append(f"The labels are in {table.describe(label_at)}, which is not a feature.")
+    elif not needs_labels and expected is None:
+        notes.append(
+            f"Every column is a feature, {len(features)} in all. If one holds labels, name it "
+            "with --label."
+        )
     if not features:
         raise InputError("The file has only one column. It needs features and labels.")
     numeric = features
@@ -120,7 +164,7 @@ def read_table(lines: list[str], dialect: Dialect, expected: Expected | None = N
     X = np.column_stack([table.numbers(at, decimal) for at in features])
     names = tuple(table.names[at] for at in features) if header else None
     if label_at is None:
-        return Dataset(X, np.zeros(0), names, tuple(notes))
+        return Dataset(X, np.zeros(0), names, tuple(notes), _reading=Reading(feature_names=names))
     y = table.labels(label_at, decimal)
     if header is None and dialect.header is None:
         _refuse_a_possible_header(table, label_at)

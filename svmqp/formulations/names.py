@@ -5,7 +5,7 @@ from collections.abc import Callable
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
 from svmqp.formulations.hard_margin import HardMargin
-from svmqp.formulations.loss_form import HingeLoss, LossForm
+from svmqp.formulations.hinge_loss import HingeLoss, LossForm
 from svmqp.formulations.soft_margin import SoftMargin
 from svmqp.problems.problem import Problem
 

@@ -1,6 +1,7 @@
 """What every kernel offers, and the sums and products of kernels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
 from numbers import Real as RealNumber
 from typing import Any, ClassVar
 
@@ -8,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp._display.tables import latex, number, plain
-from svmqp._numerics.inputs import checked_points, scalar, to_float
+from svmqp._numerics.inputs import checked_points, dense, scalar, to_float
 from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError, TooLargeError
 
@@ -46,34 +47,77 @@ def _checked_objects(X: Any, name: str) -> Any:
     return checked_points(items, name).values if is_table else items
 
 
+def _count(points: Any) -> int:
+    return len(points) if isinstance(points, tuple) else int(points.shape[0])
+
+
 class Kernel:
-    """The base of all kernels. They can be added and multiplied, also with positive numbers."""
+    """The base of all kernels. They can be added and multiplied, also with positive numbers.
+
+    For a kernel of your own, derive from this class and write `matrix`:
+
+        class Cauchy(svmqp.Kernel):
+            def matrix(self, X, Z):
+                return 1 / (1 + cdist(X, Z, "sqeuclidean"))
+
+    Its Gram matrix is stored, and checked to be symmetric and positive semidefinite.
+
+    Attributes:
+        takes_objects: set it to True if the points are strings, graphs or other objects. They then
+            come as a tuple, and otherwise as a float64 array with a row for each point.
+    """
 
     takes_objects: ClassVar[bool] = False
-    # Whether it is positive semidefinite on all data, and has rounding bounds for its tiles.
-    # Any other kernel's Gram matrix is stored and checked.
-    is_tiled: ClassVar[bool] = True
+    # Whether it is positive semidefinite on all data, and has rounding bounds for its tiles, so
+    # that its Gram matrix need not be stored. Only built-in kernels can be.
+    is_tiled: ClassVar[bool] = False
 
-    def to_latex(self) -> str:
-        """The right-hand side of k(x, z) = …"""
-        raise NotImplementedError
+    def __init_subclass__(cls) -> None:
+        """Z defaults to X in a user's `matrix` too."""
+        if own := vars(cls).get("matrix"):
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"name": type(self).__name__.lower(), **plain(self)}
+            @wraps(own)
+            def matrix(self: Kernel, X: Any, Z: Any = None) -> Array:
+                return own(self, X, X if Z is None else Z)
+
+            cls.matrix = matrix  # type: ignore[method-assign]
 
     def matrix(self, X: Any, Z: Any = None) -> Array:
         """k(X[i], Z[j]) for all i and j. Z defaults to X."""
-        first = self._checked(X, "X")
-        return self._finite_values(first, first if Z is None else self._checked(Z, "Z"))
+        first = self.checked_points(X, "X")
+        return self.checked_values(first, first if Z is None else self.checked_points(Z, "Z"))
 
-    def _checked(self, X: Any, name: str) -> Any:
+    def to_latex(self) -> str:
+        """The right-hand side of k(x, z) = …"""
+        return r"\text{given as code}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The kernel's name and parameters, as JSON data."""
+        return {"name": type(self).__name__.lower(), **(plain(self) if is_dataclass(self) else {})}
+
+    def checked_points(self, X: Any, name: str) -> Any:
+        """:meta private:"""
         return _checked_objects(X, name) if self.takes_objects else checked_points(X, name).values
 
-    def _values(self, first: Any, second: Any) -> Array:
-        raise NotImplementedError
+    def unchecked_values(self, first: Any, second: Any) -> Array:
+        """The matrix for checked points. Built-in kernels write this. :meta private:"""
+        if type(self).matrix is Kernel.matrix:
+            raise InputError(
+                f"The kernel {self} needs a method matrix(self, X, Z), which returns k(X[i], Z[j]) "
+                "for all i and j."
+            )
+        values = np.array(dense(self.matrix(dense(first), dense(second))))
+        shape = _count(first), _count(second)
+        if values.shape != shape or values.dtype.kind not in "biuf":
+            raise InputError(
+                f"{type(self).__name__}.matrix(X, Z) must return real numbers in the shape {shape}"
+                f", but it returned {values.dtype} in the shape {values.shape}."
+            )
+        return values.astype(float, copy=False)
 
-    def _finite_values(self, first: Any, second: Any) -> Array:
-        rows, columns = (len(p) if isinstance(p, tuple) else p.shape[0] for p in (first, second))
+    def checked_values(self, first: Any, second: Any) -> Array:
+        """:meta private:"""
+        rows, columns = _count(first), _count(second)
         if rows * columns > MOST_STORED_ROWS**2:
             raise TooLargeError(
                 f"The kernel {self} needs its whole matrix, and {rows:,} x {columns:,} is past "
@@ -83,24 +127,27 @@ class Kernel:
         if len(widths) > 1 and not self.takes_objects:
             raise InputError(f"The points differ in their numbers of columns: {sorted(widths)}.")
         with np.errstate(over="ignore", invalid="ignore"):
-            values = self._values(first, second)
+            values = self.unchecked_values(first, second)
         for i, j in np.argwhere(~np.isfinite(values))[:1]:
             raise InputError(
                 f"The kernel {self} gives {values[i, j]} for rows {i} and {j} (counting from 0)."
             )
         return values
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
     def __add__(self, other: Any) -> "Sum":
-        return Sum(self, _operand(other))
+        return Sum(as_kernel(self), _operand(other))
 
     def __mul__(self, other: Any) -> "Product":
-        return Product(self, _operand(other))
+        return Product(as_kernel(self), _operand(other))
 
     def __radd__(self, other: Any) -> "Sum":
-        return Sum(_operand(other), self)
+        return Sum(_operand(other), as_kernel(self))
 
     def __rmul__(self, other: Any) -> "Product":
-        return Product(_operand(other), self)
+        return Product(_operand(other), as_kernel(self))
 
 
 def as_kernel(kernel: Any) -> Kernel:
@@ -108,6 +155,12 @@ def as_kernel(kernel: Any) -> Kernel:
     from svmqp.kernels.objects import Function
 
     if isinstance(kernel, Kernel):
+        # A tiled kernel's values never come from `matrix`, so a changed one would be ignored.
+        if kernel.is_tiled and not type(kernel).matrix.__module__.startswith("svmqp."):
+            raise InputError(
+                f"{type(kernel).__name__} changes a built-in kernel's matrix, which the solvers "
+                "do not call. Derive it from svmqp.Kernel itself, and leave is_tiled alone."
+            )
         return kernel
     if callable(kernel) and not isinstance(kernel, type):
         return Function(kernel)
@@ -125,6 +178,8 @@ def _operand(value: Any) -> Kernel:
 class Precomputed(Kernel):
     """X is the Gram matrix itself. A new point is a row of kernel values against the old ones."""
 
+    is_tiled = True
+
     def to_latex(self) -> str:
         return r"\text{given as a matrix}"
 
@@ -136,6 +191,7 @@ class Precomputed(Kernel):
 @dataclass(frozen=True, repr=False)
 class Constant(Kernel):
     value: Real
+    is_tiled = True
 
     def __post_init__(self) -> None:
         checked = parameter(self.value, "A number in a kernel", may_be_zero=True)
@@ -144,9 +200,8 @@ class Constant(Kernel):
     def to_latex(self) -> str:
         return latex(self.value)
 
-    def _values(self, first: Any, second: Any) -> Array:
-        shape = [len(p) if isinstance(p, tuple) else p.shape[0] for p in (first, second)]
-        return np.full(shape, self.value)
+    def unchecked_values(self, first: Any, second: Any) -> Array:
+        return np.full((_count(first), _count(second)), self.value)
 
     def __repr__(self) -> str:
         return f"{self.value:g}"
@@ -175,11 +230,13 @@ class Combination(Kernel):
         parts = [self.first.to_dict(), self.second.to_dict()]
         return {"name": type(self).__name__.lower(), "parts": parts}
 
-    def _values(self, first: Any, second: Any) -> Array:
+    def unchecked_values(self, first: Any, second: Any) -> Array:
         def of(part: Kernel) -> Array:
             if part.takes_objects or isinstance(part, Constant):
-                return part._values(first, second)
-            return part._values(part._checked(first, "X"), part._checked(second, "X"))
+                return part.unchecked_values(first, second)
+            return part.unchecked_values(
+                part.checked_points(first, "X"), part.checked_points(second, "X")
+            )
 
         return self.operation(of(self.first), of(self.second))
 

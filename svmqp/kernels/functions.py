@@ -38,10 +38,12 @@ def distances(first: Matrix, second: Matrix, metric: str) -> Array:
 class Linear(Kernel):
     """k(x, z) = x·z."""
 
+    is_tiled = True
+
     def to_latex(self) -> str:
         return r"x^\top z"
 
-    def _values(self, first: Matrix, second: Matrix) -> Array:
+    def unchecked_values(self, first: Matrix, second: Matrix) -> Array:
         return dense(first @ second.T)
 
 
@@ -52,6 +54,7 @@ class Polynomial(Kernel):
     degree: int
     gamma: Real = 1
     coef0: Real = 1
+    is_tiled = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "degree", whole_number(self.degree, "degree", 1, _HIGHEST_DEGREE))
@@ -61,7 +64,7 @@ class Polynomial(Kernel):
     def to_latex(self) -> str:
         return rf"({latex(self.gamma)}\, x^\top z + {latex(self.coef0)})^{{{self.degree}}}"
 
-    def _values(self, first: Matrix, second: Matrix) -> Array:
+    def unchecked_values(self, first: Matrix, second: Matrix) -> Array:
         return (float(self.gamma) * dense(first @ second.T) + float(self.coef0)) ** self.degree
 
     def monomials(self, n_features: int) -> list[tuple[int, ...]]:
@@ -104,6 +107,7 @@ class RBF(Kernel):
 
     gamma: Real = None
     sigma: Real = field(default=None, repr=False, compare=False)
+    is_tiled = True
 
     def __post_init__(self) -> None:
         if (self.gamma is None) == (self.sigma is None):
@@ -119,7 +123,7 @@ class RBF(Kernel):
     def to_latex(self) -> str:
         return rf"\exp(-{latex(self.gamma)}\, \lVert x - z \rVert^2)"
 
-    def _values(self, first: Matrix, second: Matrix) -> Array:
+    def unchecked_values(self, first: Matrix, second: Matrix) -> Array:
         return np.exp(-float(self.gamma) * distances(first, second, "sqeuclidean"))
 
 
@@ -128,6 +132,7 @@ class Laplacian(Kernel):
     """k(x, z) = exp(−gamma·‖x − z‖₁)."""
 
     gamma: Real
+    is_tiled = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "gamma", float(parameter(self.gamma, "gamma")))
@@ -135,7 +140,7 @@ class Laplacian(Kernel):
     def to_latex(self) -> str:
         return rf"\exp(-{latex(self.gamma)}\, \lVert x - z \rVert_1)"
 
-    def _values(self, first: Matrix, second: Matrix) -> Array:
+    def unchecked_values(self, first: Matrix, second: Matrix) -> Array:
         return np.exp(-self.gamma * distances(first, second, "cityblock"))
 
 
@@ -145,7 +150,6 @@ class Sigmoid(Kernel):
 
     gamma: Real = 1
     coef0: Real = 0
-    is_tiled = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "gamma", float(parameter(self.gamma, "gamma")))
@@ -157,5 +161,5 @@ class Sigmoid(Kernel):
         sign = "-" if self.coef0 < 0 else "+"
         return rf"\tanh({latex(self.gamma)}\, x^\top z {sign} {latex(abs(self.coef0))})"
 
-    def _values(self, first: Matrix, second: Matrix) -> Array:
+    def unchecked_values(self, first: Matrix, second: Matrix) -> Array:
         return np.tanh(self.gamma * dense(first @ second.T) + self.coef0)

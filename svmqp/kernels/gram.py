@@ -1,7 +1,7 @@
 """Gram matrices that are never stored: blocks and products are computed tile by tile."""
 
 import math
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,9 @@ from svmqp.kernels.passes import TILE_WIDTH, sum_pass
 MOST_FUSED_FEATURES = 96  # With more, the dot products dominate and BLAS does them faster.
 _LEAST_SLICE_WORK, _MOST_SLICE_WORK = 4e6, 2e8  # multiplications: 0.3 ms to 15 ms
 _BLOCK_ENTRIES = 1 << 20
+# A sum of n terms in any order is off by n roundings at most. Summed in panels, it is off by those
+# of one panel and one for each further panel, which tightens the bounds on wide data.
+_PRODUCT_PANEL, _NORM_PANEL = 256, 32
 _NOTHING = np.zeros(0)
 
 
@@ -29,10 +32,17 @@ class EntryErrors(NamedTuple):
     scales: Array
 
 
+def _panels(width: int, panel: int) -> list[slice]:
+    return [slice(left, left + panel) for left in range(0, width, panel)]
+
+
 def squared_norms(points: Matrix) -> Array:
     if sparse.issparse(points):
         return np.asarray(points.power(2).sum(axis=1)).ravel()
-    return np.einsum("ij,ij->i", points, points)
+    if points.shape[1] <= MOST_FUSED_FEATURES:
+        return np.einsum("ij,ij->i", points, points)
+    panels = _panels(points.shape[1], _NORM_PANEL)
+    return reduce(np.add, (squared_norms(points[:, panel]) for panel in panels))
 
 
 class Gram:
@@ -65,7 +75,12 @@ class Gram:
         # With sᵢ = −offsetsᵢ, every partial sum is at most 2(sᵢ + sⱼ). In units of u(sᵢ + sⱼ), the
         # sum costs 2·terms + 3, the norms `terms`, centring and scaling 8, and the rounding of the
         # scale 10. An error δ in the exponent is a relative error of 2^δ − 1.
-        shares = (3 * self.terms + 21) * UNIT * math.log(2) * -self._offsets
+        roundings = 3 * self.terms + 21
+        if not (self.is_fused or self.is_sparse):
+            # The offsets are added last, so the dot product's partial sums are half as large.
+            panels = _PRODUCT_PANEL, _NORM_PANEL
+            roundings = 25 + sum(min(self.terms, panel + self.terms // panel) for panel in panels)
+        shares = roundings * UNIT * math.log(2) * -self._offsets
         shares = np.where(shares < 1e-3, 1.01 * shares + tiles.EXP_RELATIVE_ERROR / 2, np.inf)
         return EntryErrors(shares, np.full(self.size, tiles.EXP_ABSOLUTE_ERROR**0.5))
 
@@ -172,7 +187,13 @@ class Gram:
         return self._points[rows[0] : rows[-1] + 1] if is_run else self._points[rows]
 
     def _products(self, first: Matrix, second: Matrix) -> Array:
-        return np.ascontiguousarray(dense(first @ second.T))
+        if self.is_sparse:
+            return np.ascontiguousarray(dense(first @ second.T))
+        head, *rest = _panels(first.shape[1], _PRODUCT_PANEL)
+        products = first[:, head] @ second[:, head].T
+        for panel in rest:
+            products += first[:, panel] @ second[:, panel].T
+        return products
 
 
 def centred(points: Matrix) -> Matrix:

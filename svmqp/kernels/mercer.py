@@ -116,7 +116,7 @@ class Repair(Printable):
 def repair_kernel(kernel: Any, X: Any) -> Repair:
     """The nearest valid Gram matrix to a kernel's on these points, and how far it is."""
     kernel, K = as_kernel(kernel), _matrix(kernel, X)
-    points = None if isinstance(kernel, Precomputed) else kernel._checked(X, "X")
+    points = None if isinstance(kernel, Precomputed) else kernel.checked_points(X, "X")
     if is_semidefinite(K):
         return Repair(K, 0.0, 0.0, np.zeros(0), kernel, points, np.zeros((len(K), 0)))
     eigenvalues, vectors = linalg.eigh(K)

@@ -23,7 +23,7 @@ class Function(Kernel):
     """k(x, z) = function(x, z) for two single points. A plain function given as a kernel is one."""
 
     function: Callable[[Any, Any], Any]
-    takes_objects, is_tiled = True, False
+    takes_objects = True
 
     def to_latex(self) -> str:
         return r"\text{given as a function}"
@@ -31,7 +31,7 @@ class Function(Kernel):
     def to_dict(self) -> dict[str, Any]:
         return {"name": "function", "function": repr(self)}
 
-    def _values(self, first: Any, second: Any) -> Array:
+    def unchecked_values(self, first: Any, second: Any) -> Array:
         rows = []
         for i, x in enumerate(_items(first)):
             rows.append(np.array([self._value(x, z, i, j) for j, z in enumerate(_items(second))]))
@@ -54,13 +54,13 @@ class Function(Kernel):
 class _Counting(Kernel):
     """φ(x) counts the parts of x, so the kernel is positive semidefinite by construction."""
 
-    takes_objects, is_tiled = True, False
+    takes_objects = True
 
     def _parts(self, item: Any, names: dict[Hashable, int]) -> Iterator[int]:
         """The number of each part. `names` gives the same part the same number everywhere."""
         raise NotImplementedError
 
-    def _values(self, first: Any, second: Any) -> Array:
+    def unchecked_values(self, first: Any, second: Any) -> Array:
         names: dict[Hashable, int] = {}
         items = list(_items(first))
         both = items if second is first else [*items, *_items(second)]

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.inputs import to_floats
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
-from svmqp.solvers.routes import problem_of
+from svmqp.solvers.base import problem_of
 from svmqp.studies.solve import solve
 from svmqp.studies.verify import solve_for_witness, verify
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.categories import least_by_row, position_codes, positions_of
+from svmqp.verification.categories import position_codes
 from svmqp.verification.certificate import Certificate
 
 _CUSTOM_TOL = 1e-6  # What `verify` asks of an answer by default.
@@ -25,7 +25,7 @@ _OPTIMUM_TOL, _OPTIMUM_SECONDS = 1e-9, 20.0
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class Checked:
     """A solution in floats, with its verdict in words and each row's categories.
 
     `support` is None where the answer does not say which rows are its support vectors.
@@ -49,7 +49,7 @@ class Answer:
     @property
     def values(self) -> Array:
         """f(x) for each row."""
-        return self.solution._normal.decision_values(self.solution.b)
+        return self.solution.training_values
 
 
 def gap_words(gap: float) -> str:
@@ -64,16 +64,16 @@ def _in_floats(solution: Solution) -> Solution:
     if not solution.is_exact:
         return solution
     name = "w" if solution.problem.is_linear else "coefficients"
-    parts = {name: to_floats(solution._normal.values), "b": to_float(solution.b)}
+    parts = {name: solution.answer.normal.values, "b": solution.answer.offsets}
     if solution.has_dual:
-        parts["alpha"] = to_floats(solution.alpha)
-    return Solution(solution.problem, **parts)
+        parts["alpha"] = solution.alpha
+    return Solution(solution.problem, **{name: to_floats(part) for name, part in parts.items()})
 
 
-def _certified(certificate: Certificate) -> Answer:
+def _certified(certificate: Certificate) -> Checked:
     # The certificate of a bare (w, b) has the optimum's support vectors, which are not its own.
     has_support = certificate.solution.has_dual or certificate.verdict is Verdict.OPTIMAL
-    return Answer(
+    return Checked(
         _in_floats(certificate.solution),
         _verdict_words(certificate),
         certificate.position,
@@ -82,7 +82,7 @@ def _certified(certificate: Certificate) -> Answer:
     )
 
 
-def _custom(what: Any, check: Callable[[Problem], None]) -> Answer:
+def _custom(what: Any, check: Callable[[Problem], None]) -> Checked:
     """The standard problem's verdict and multipliers say nothing about a changed model."""
     from svmqp.custom.answer import CustomSolution
     from svmqp.custom.certificate import CustomCertificate
@@ -96,19 +96,18 @@ def _custom(what: Any, check: Callable[[Problem], None]) -> Answer:
         )
     certificate = verify(what) if isinstance(what, CustomSolution) else what
     solution = certificate.solution.classifier
-    problem = solution.problem
+    problem, answer = solution.problem, solution.answer
     check(problem)
-    cutoff = _CUSTOM_TOL * solution._unit
-    residuals = least_by_row(problem, solution._excess()[0])
-    codes = position_codes(problem, residuals, solution.rho, cutoff)
-    position = np.array(positions_of(problem), dtype=object)[codes]
+    cutoff = _CUSTOM_TOL * answer.unit
+    codes = position_codes(problem, answer.residuals, answer.offsets, cutoff)
+    position = np.array(problem.wording.positions, dtype=object)[codes]
     # |w·(φ(x) − centre)| ≤ ‖w‖·radius. If that is below the cut-off, f is as good as constant.
-    squared_range = solution._normal.norm_squared().middle * problem.centred_gram.diagonal.max()
+    squared_range = answer.normal.norm_squared().middle * problem.centred_gram.diagonal.max()
     verdict = f"custom model: {_verdict_words(certificate)}"
-    return Answer(solution, verdict, position, None, squared_range <= cutoff**2, is_custom=True)
+    return Checked(solution, verdict, position, None, squared_range <= cutoff**2, is_custom=True)
 
 
-def answer_to(what: Any, check: Callable[[Problem], None] = lambda problem: None) -> Answer:
+def checked_answer(what: Any, check: Callable[[Problem], None] = lambda problem: None) -> Checked:
     """Solve and verify as far as needed. `check` may refuse the problem before that work."""
     if isinstance(what, Problem | Formulation):
         check(problem_of(what))

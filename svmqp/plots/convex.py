@@ -13,11 +13,18 @@ from svmqp._numerics.types import Array
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.plots.answers import optimum_of
 from svmqp.plots.axes import axes_or_new, label
-from svmqp.plots.boundaries import has_plane
-from svmqp.plots.plane import draw_levels, feature_names, set_window
-from svmqp.plots.points import groups_of, marker_scale, marks, sampled, tint, titled
+from svmqp.plots.plane import draw_levels, feature_names, has_coordinates, set_window
+from svmqp.plots.points import (
+    groups_of,
+    has_two_classes,
+    marker_scale,
+    marks,
+    sampled,
+    tint,
+    titled,
+)
 from svmqp.problems.classification import Classification
-from svmqp.solvers.routes import problem_of
+from svmqp.solvers.base import problem_of
 
 
 def _corners(points: Array) -> Array:
@@ -56,7 +63,7 @@ def hulls(problem: Any, *, ax: Axes | None = None) -> Axes:
     The hulls are those of two features as they are, whatever the problem's kernel and C.
     """
     problem = problem_of(problem)
-    if not has_plane(problem):
+    if not (has_two_classes(problem) and has_coordinates(problem, 2)):
         raise InputError("The hulls can be drawn only for two classes and two features.")
     ax, X, y, counted = axes_or_new(ax), dense(problem.X), problem.y, problem.counted
     window, is_to_scale = set_window(ax, X[counted], wants_angles=True)
@@ -81,7 +88,7 @@ def hulls(problem: Any, *, ax: Axes | None = None) -> Axes:
         optimum, title = None, "the hulls meet, as checked exactly: no line separates them"
         handles += _draw_overlap(ax, X, y, error.weights, shapes)
     if optimum:
-        distance = 2 / math.sqrt(optimum._normal.norm_squared().middle)
+        distance = 2 / math.sqrt(optimum.answer.normal.norm_squared().middle)
         title = f"the hulls are {distance:.4g} apart"
         if not is_to_scale:
             title += "; the axes differ in scale"

@@ -11,7 +11,7 @@ from mpl_toolkits.mplot3d import art3d
 
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
-from svmqp.plots.answers import answer_to
+from svmqp.plots.answers import checked_answer
 from svmqp.plots.axes import axes_or_new, label
 from svmqp.plots.feature_space import View, view_of
 from svmqp.plots.plane import draw_levels, padded
@@ -83,24 +83,28 @@ def lifted(what: Any, *, ax: Axes | None = None) -> Axes:
         what: a problem, a solution or a certificate, with any kernel and number of features.
         ax: plain or 3-D axes. By default they are plain for one feature, and otherwise 3-D.
     """
-    answer = answer_to(what, _check)
-    problem, rows, rho = answer.problem, shown_rows(answer, _MOST_ROWS), float(answer.solution.rho)
+    checked = checked_answer(what, _check)
+    problem, rows, rho = (
+        checked.problem,
+        shown_rows(checked, _MOST_ROWS),
+        float(checked.solution.rho),
+    )
     is_3d = problem.n_features != 1 if ax is None else getattr(ax, "name", "") == "3d"
-    view = view_of(answer, rows, 3 if is_3d else 2)
+    view = view_of(checked, rows, 3 if is_3d else 2)
     axes: Any = axes_or_new(ax, "3d" if is_3d else None)
     box = padded(view.points)
-    handles = draw_points(axes, answer, rows, view.points)
-    handles += draw_support(axes, answer, rows, view.points)
+    handles = draw_points(axes, checked, rows, view.points)
+    handles += draw_support(axes, checked, rows, view.points)
     if view.curve is not None:
         handles += axes.plot(*view.curve.T, color="0.6", linewidth=0.8, label="every x")
-    if not answer.w_is_zero and is_3d:
+    if not checked.w_is_zero and is_3d:
         handles += _draw_planes(axes, view, box, rho)
-    elif not answer.w_is_zero:
+    elif not checked.w_is_zero:
         handles += draw_levels(
             axes, np.meshgrid(*box), lambda x: x @ view.normal + view.offset, rho
         )
     axes.set(xlim=box[0], ylim=box[1])
-    title = titled(f"{view.about}\n{answer.title}", problem, rows)
+    title = titled(f"{view.about}\n{checked.title}", problem, rows)
     label(axes, view.names[0], view.names[1], title, handles)
     if is_3d:
         axes.set(zlim=box[2], zlabel=view.names[2], proj_type="ortho", box_aspect=(1, 1, 1))

@@ -11,7 +11,7 @@ from svmqp._numerics.inputs import dense
 from svmqp._numerics.interval import TINY
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
-from svmqp.plots.answers import answer_to
+from svmqp.plots.answers import checked_answer
 from svmqp.plots.axes import AS_TEXT, COLOURS, MARKERS, axes_or_new, label, shortened
 from svmqp.plots.plane import Grid, feature_names, grid_over, has_coordinates, on_grid, set_window
 from svmqp.plots.points import class_name, legend_entry, marker_scale, marks, sampled, tint, titled
@@ -42,10 +42,10 @@ def _model(what: Any) -> tuple[Any, str, Array | None]:
     if isinstance(what, Reduction):
         _check(what.problem)
         return what, f"{what.name}: {what.verdict.replace('_', ' ')}", what.is_support
-    answer = answer_to(what, _check)
-    name = "" if answer.is_custom else f"{answer.problem.loss}: "
-    is_support = None if answer.support is None else answer.support != Support.NONE
-    return answer.solution, name + answer.title, is_support
+    checked = checked_answer(what, _check)
+    name = "" if checked.is_custom else f"{checked.problem.loss}: "
+    is_support = None if checked.support is None else checked.support != Support.NONE
+    return checked.solution, name + checked.title, is_support
 
 
 def _draw_regions(ax: Axes, grid: Grid, scores: Array, is_vote: bool) -> list[Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from svmqp._numerics.inputs import to_floats
 from svmqp._numerics.types import Array
@@ -74,11 +75,14 @@ def on_grid(function: Callable[[Array], Array], grid: Grid) -> Array:
     return values.reshape(*grid[0].shape, *values.shape[1:])
 
 
-def draw_levels(ax: Axes, grid: Grid, f: Callable[[Array], Array], rho: float) -> list[Any]:
-    """The boundary f = 0, and the margins f = ±ρ with the band between them."""
-    values, handles = on_grid(f, grid), []
-    margins = [-rho, rho] if rho > 0 else []
-    if margins:
+def draw_levels(ax: Axes, grid: Grid, f: Callable[[Array], Array], rho: float | None) -> list[Any]:
+    """The boundary f = 0, with the band between the margins f = ±ρ, or else the region f > 0."""
+    values, margins, handles = on_grid(f, grid), [], list[Any]()
+    if rho is None:
+        ax.contourf(*grid, values, levels=[0, np.inf], colors=BAND, zorder=0).set(label="region")
+        handles.append(Patch(color=BAND, label="region, f(x) > 0"))
+    elif rho > 0:
+        margins = [-rho, rho]
         ax.contourf(*grid, values, levels=margins, colors=BAND, zorder=0)
     for name, levels, style, width in (
         ("boundary", [0.0], "solid", 1.5),

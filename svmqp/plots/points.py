@@ -10,26 +10,25 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 
 from svmqp._numerics.types import Array
-from svmqp.plots.answers import Answer
+from svmqp.plots.answers import Checked
 from svmqp.plots.axes import BLUE, RED, shortened
 from svmqp.problems.classification import Binary
+from svmqp.problems.one_class import OneClass
 from svmqp.problems.problem import Problem
-from svmqp.verification.categories import Position, Support, TubePosition, positions_of
+from svmqp.problems.wording import TubePosition
+from svmqp.verification.categories import Support
 
 _MOST_POINTS = 2000
 _MOST_FULL_SIZE_POINTS = 300
 _MOST_RINGS, _MOST_SLACKS = 120, 120  # More would hide the points that they belong to.
-# For each position: how much colour fills the mark, its size, and what is drawn over it.
-_POSITION_STYLES: dict[Any, tuple[float, float, str]] = {
-    Position.OUTSIDE_MARGIN: (0, 4.5, ""),
-    Position.ON_MARGIN: (1, 6.5, ""),
-    Position.INSIDE_MARGIN: (0.45, 5.5, ""),
-    Position.ON_HYPERPLANE: (0.45, 6.5, "+"),
-    Position.MISCLASSIFIED: (0.45, 6.5, "x"),
-    TubePosition.INSIDE_TUBE: (0, 4.5, ""),
-    TubePosition.ON_TUBE: (1, 6.5, ""),
-    TubePosition.OUTSIDE_TUBE: (0.45, 5.5, ""),
-}
+# For each of a problem's positions: how much colour fills the mark, its size, and what is over it.
+_POSITION_STYLES = (
+    (0, 4.5, ""),  # The constraint holds with room to spare.
+    (1, 6.5, ""),  # It is tight.
+    (0.45, 5.5, ""),  # It needs slack.
+    (0.45, 6.5, "+"),  # On the hyperplane.
+    (0.45, 6.5, "x"),  # Misclassified.
+)
 
 
 class Group(NamedTuple):
@@ -46,8 +45,12 @@ def has_two_classes(problem: Problem) -> bool:
     return isinstance(problem, Binary)
 
 
+def has_one_class(problem: Problem) -> bool:
+    return isinstance(problem, OneClass)
+
+
 def has_tube(problem: Problem) -> bool:
-    return TubePosition.ON_TUBE in positions_of(problem)
+    return TubePosition.ON_TUBE in problem.wording.positions
 
 
 def groups_of(problem: Any, rows: Array) -> list[Group]:
@@ -79,10 +82,10 @@ def sampled(problem: Problem, most: int = _MOST_POINTS, keep: Array | None = Non
     return np.sort(rows[preferred_first[:most]])
 
 
-def shown_rows(answer: Answer, most: int = _MOST_POINTS) -> Array:
+def shown_rows(checked: Checked, most: int = _MOST_POINTS) -> Array:
     """The rows to draw. A sample keeps those on the margin, since they hold it in place."""
-    on_margin = positions_of(answer.problem)[1]
-    return sampled(answer.problem, most, keep=answer.position == on_margin)
+    on_margin = checked.problem.wording.positions[1]
+    return sampled(checked.problem, most, keep=checked.position == on_margin)
 
 
 def titled(title: str, problem: Problem, rows: Array) -> str:
@@ -113,16 +116,16 @@ def marks(ax: Axes, points: Array, name: str, marker: str, **style: Any) -> Line
     return ax.plot(*points.T, linestyle="none", marker=marker, label=name, **style)[0]
 
 
-def draw_points(ax: Axes, answer: Answer, rows: Array, points: Array) -> list[Any]:
+def draw_points(ax: Axes, checked: Checked, rows: Array, points: Array) -> list[Any]:
     """Draw each of `rows` at its entry in `points`. The legend counts all rows, drawn or not."""
-    problem, groups, scale = answer.problem, groups_of(answer.problem, rows), marker_scale(rows)
+    problem, groups, scale = checked.problem, groups_of(checked.problem, rows), marker_scale(rows)
     handles: list[Any] = [legend_entry(g.name, g.marker, g.colour) for g in groups if g.name]
     neutral = "0.15" if has_two_classes(problem) else BLUE
-    for position in positions_of(problem):
-        if not (count := np.count_nonzero(answer.position[problem.counted] == position)):
+    for position, style in zip(problem.wording.positions, _POSITION_STYLES, strict=False):
+        if not (count := np.count_nonzero(checked.position[problem.counted] == position)):
             continue
-        strength, size, overlay = _POSITION_STYLES[position]
-        is_here, words = answer.position[rows] == position, position.replace("_", " ")
+        strength, size, overlay = style
+        is_here, words = checked.position[rows] == position, position.replace("_", " ")
         for is_member, name, marker, colour in groups:
             own_name = f"{name}, {words}" if name else words
             drawn = marks(ax, points[is_here & is_member], own_name, marker, color=colour)
@@ -136,30 +139,30 @@ def draw_points(ax: Axes, answer: Answer, rows: Array, points: Array) -> list[An
     return handles
 
 
-def draw_support(ax: Axes, answer: Answer, rows: Array, points: Array) -> list[Any]:
+def draw_support(ax: Axes, checked: Checked, rows: Array, points: Array) -> list[Any]:
     """A ring around each support vector."""
-    if answer.support is None:
+    if checked.support is None:
         return []
-    problem, handles = answer.problem, []
-    has_bound = not (problem.is_hard_margin or problem._loss.is_smooth)
+    form, handles = checked.problem.form, []
+    has_bound = form.loss.is_quadratic and np.isfinite(form.box[1]).all()
     for kind, name, colour, size, width in (
         (Support.FREE, "free support vector" if has_bound else "support vector", "black", 13, 1.3),
         (Support.BOUND, "bound support vector", "0.55", 11, 0.6),
     ):
-        if 0 < (count := np.count_nonzero(answer.support == kind)) <= _MOST_RINGS:
-            rings = marks(ax, points[answer.support[rows] == kind], f"{name} ({count})", "o")
+        if 0 < (count := np.count_nonzero(checked.support == kind)) <= _MOST_RINGS:
+            rings = marks(ax, points[checked.support[rows] == kind], f"{name} ({count})", "o")
             rings.set(fillstyle="none", color=colour, markersize=size, markeredgewidth=width)
             handles.append(rings)
     return handles
 
 
-def draw_slack(ax: Axes, answer: Answer, rows: Array, ends: Sequence[Array]) -> list[Any]:
+def draw_slack(ax: Axes, checked: Checked, rows: Array, ends: Sequence[Array]) -> list[Any]:
     """A segment between the two `ends` for each row that falls short of its margin."""
-    problem, loss = answer.problem, answer.problem._loss
-    falls_short = np.isin(answer.position[rows], positions_of(problem)[2:])
+    problem, loss = checked.problem, checked.problem.form.loss
+    falls_short = np.isin(checked.position[rows], problem.wording.positions[2:])
     if loss.is_two_sided or not loss.is_quadratic or not 0 < falls_short.sum() <= _MOST_SLACKS:
         return []
-    name = "shortfall" if answer.is_custom or problem.is_hard_margin else "slack"
+    name = "shortfall" if checked.is_custom or problem.is_hard_margin else "slack"
     segments = list(np.stack(ends, axis=1)[falls_short])
     lines = LineCollection(segments, colors="0.35", linewidths=0.7, label=name, zorder=2)
     return [ax.add_collection(lines, autolim=False)]

@@ -1,28 +1,34 @@
-"""Several classes in one problem."""
+"""Several classes in one problem, with one output for each class.
+
+Row i has a constraint for each class k. It asks f_y(xᵢ) − fₖ(xᵢ) ≥ 1 − ξ, so its rows of S and B
+have +1 for the row's own class y and −1 for k. For k = y it is an empty placeholder.
+"""
 
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
-from svmqp._numerics.compensated import Sums, sum_of
-from svmqp._numerics.inputs import Numbers
-from svmqp._numerics.interval import UNIT
-from svmqp._numerics.types import Array, Real
+from svmqp._numerics.types import Array, Matrix
 from svmqp.problems.classification import Classification
-from svmqp.problems.frozen import locked
-from svmqp.problems.labels import checked_classes, listed, row_weights
-from svmqp.problems.losses import chosen
-from svmqp.problems.problem import LINEAR, Problem, Terms
+from svmqp.problems.labels import checked_classes, listed
+from svmqp.problems.losses import HINGE, Loss, checked_loss, loss_named
+from svmqp.problems.points import LINEAR
+from svmqp.problems.problem import Problem
+from svmqp.problems.standard_form import StandardForm
+from svmqp.problems.weights import labelled_weights
+from svmqp.problems.wording import Wording
 
-MULTICLASS_LOSSES = ("weston-watkins", "crammer-singer")
+MULTICLASS_LOSSES = {"weston-watkins": HINGE, "crammer-singer": HINGE}
 
 
 class Multiclass(Problem):
     """Minimise ½Σₖ‖wₖ‖² + ΣCᵢ·lossᵢ, with one function fₖ(x) = wₖ·φ(x) + bₖ for each class.
 
     Each wrong class k has the hinge max(0, 1 + fₖ(xᵢ) − f_yᵢ(xᵢ)). "weston-watkins" sums a row's
-    hinges, and "crammer-singer" takes the largest. The other arguments are as for `Classification`.
+    hinges, and "crammer-singer" takes the largest. A `Loss` takes the hinge's place in the sum. The
+    other arguments are as for `Classification`.
 
     α has a column for each class, with 0 at the row's own. So has ξ, except that Crammer–Singer has
     one slack a row. A row's margin is its own class's lead over the best of the others.
@@ -33,6 +39,12 @@ class Multiclass(Problem):
     """
 
     classes: Array
+    wording = Wording(
+        matrices=r"S \text{ has a row } e_i \otimes (e_{y_i} - e_k) \text{ for each } i "
+        r"\text{ and each class } k \ne y_i, \quad r = 1",
+        offset_matrices=r"B \text{ has the rows } e_{y_i} - e_k, \quad \beta = b, \quad g = 0",
+        coefficient="c",
+    )
 
     def __init__(
         self,
@@ -41,83 +53,57 @@ class Multiclass(Problem):
         *,
         C: Any = 1.0,
         kernel: Any = LINEAR,
-        loss: str = "weston-watkins",
+        loss: str | Loss = "weston-watkins",
         intercept: str = "free",
         intercept_scaling: float = 1.0,
         sample_weight: Any = None,
         class_weight: Any = None,
     ) -> None:
-        self._set_loss(loss)
-        self._set_points(X, kernel, intercept, intercept_scaling)
+        self._set(loss=checked_loss(loss, MULTICLASS_LOSSES))
+        super().__init__(X, kernel, intercept, intercept_scaling)
         classes, members = checked_classes(y, self.n_samples)
-        weights, _, _ = row_weights(classes, members, sample_weight, class_weight)
-        self._set(y=members, classes=classes, weights=weights, _outputs=(len(classes),))
-        self._set_C(C)
+        self._set(y=members, classes=classes)
+        self._set_costs(C, labelled_weights(classes, members, sample_weight, class_weight))
 
-    def _set_loss(self, loss: str) -> None:
-        name = chosen(loss, "loss", MULTICLASS_LOSSES)
-        self._set(loss=name, _shares_slack=name == "crammer-singer")
-
-    def with_loss(self, loss: str) -> Self:
-        """The same data, kernel, weights and C with the other loss."""
-        other: Self = self._copy()
-        other._set_loss(loss)
-        return other
-
-    def _binary(self, rows: Array, positive: int) -> Classification:
-        """The hinge problem on these rows, of one class (+1) against the others (−1)."""
-        changes = {}
-        if len(rows) < self.n_samples:
-            index = np.ix_(rows, rows) if self._is_stored else rows
-            given = None if self.data.given is None else self.data.given[index]
-            data = Numbers(self.data.values[index], given)
-            X = tuple(self.X[row] for row in rows) if isinstance(self.X, tuple) else self.X[rows]
-            changes = {"data": data, "X": data.values if self.kernel.is_tiled else X}
-        other: Classification = self._copy(Classification, keeps_gram=not changes, **changes)
-        other._set(_outputs=(), _shares_slack=False)
-        other._set_loss("hinge")
-        other._set_labels(np.where(self.y[rows] == positive, 1, -1), self.weights[rows], None)
-        other._set_C(self._exact_C)
-        return other
+    def arguments(self) -> dict[str, Any]:
+        weights = self.exact_weights.arguments(self.classes)
+        return {**self._arguments_with_C(), "y": self.classes[self.y], **weights}
 
     @cached_property
-    def _is_own(self) -> Array:
-        return locked(self.y[:, np.newaxis] == np.arange(len(self.classes)))
+    def form(self) -> StandardForm:
+        n, classes = self.n_samples, len(self.classes)
+        rows, others = np.divmod(np.arange(n * classes), classes)
+        own = self.y[rows]
 
-    def _own(self, values: Array) -> Array:
-        """Each row's entry for its own class, as a column."""
-        return np.take_along_axis(values, self.y[:, np.newaxis], axis=1)
+        def differences(plus: Array, minus: Array, width: int) -> Matrix:
+            units = sparse.identity(width, format="csr")
+            return units[plus] - units[minus]
 
-    @property
-    def _needed(self) -> Array:
-        return 1.0 - self._is_own
+        return StandardForm(
+            points=self.points,
+            S=differences(rows * classes + own, rows * classes + others, n * classes),
+            r=1.0 * (own != others),
+            exact_costs=self.exact_costs.take(rows, own != others),
+            loss=loss_named(self.loss, MULTICLASS_LOSSES),
+            per_row=classes,
+            shares_slack=self.loss == "crammer-singer",
+            **self._intercept_terms(differences(own, others, classes)),
+        )
 
-    @cached_property
-    def _piece_costs(self) -> Array:
-        return locked(self.costs[:, np.newaxis] * ~self._is_own)
+    def with_loss(self, loss: str | Loss) -> Self:
+        """The same data, kernel, weights and C with another loss."""
+        return self.replaced(loss=loss)
 
-    def terms(self, exact: bool) -> Terms:
-        return Terms(np.ones(self._is_own.shape), self._piece_costs, UNIT)
+    def binary(self, rows: Array, positive: int) -> Classification:
+        """The hinge problem of one class (+1) against the others, on these rows. :meta private:"""
+        settings = self._arguments_with_C()
+        settings.update(loss="hinge", sample_weight=self.weights[rows])
+        y = np.where(self.y[rows] == positive, 1, -1)
+        return Classification(self.points.take(rows), y, **settings)
 
-    def _coefficients(self, alpha: Array) -> Array:
-        return self._is_own * alpha.sum(axis=1, keepdims=True) - alpha
-
-    def _excess(self, scores: Sums, b: Array, rho: Real) -> tuple[Array, Array]:
-        high, low, error = scores
-        terms = self._own(high), -high, b[self.y, np.newaxis], -b, -self._needed
-        excess, rounding = sum_of(self._own(low) - low, *terms)
-        error = error + UNIT * np.abs(low)
-        error = 1.01 * (self._own(error) + error) + rounding
-        return np.where(self._is_own, 0, excess), np.where(self._is_own, 0, error)
-
-    def _margins(self, values: Array) -> Array:
-        return self._own(values)[:, 0] - np.where(self._is_own, -np.inf, values).max(axis=1)
-
-    def _decide(self, values: Array) -> Array:
+    def decide(self, values: Array) -> Array:
         return self.classes[values.argmax(axis=1)]
 
-    def _about_y(self) -> list[str]:
-        return [f"{len(self.classes)} classes ({listed(self.classes, 4)})"]
-
-    def _settings(self) -> dict[str, Any]:
-        return super()._settings() | {"loss": self.loss}
+    def _summary(self) -> list[str]:
+        classes = f"{len(self.classes)} classes ({listed(self.classes, 4)})"
+        return [classes, *super()._summary(), f"loss={self.loss}"]

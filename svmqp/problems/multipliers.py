@@ -9,7 +9,7 @@ from scipy import linalg
 
 from svmqp._numerics.interval import UNIT
 from svmqp._numerics.types import Array
-from svmqp.problems.problem import Problem
+from svmqp.problems.standard_form import StandardForm
 
 _MOST_ON_MARGIN = 2000
 _MOST_FOR_BOUNDED_FIT = 400
@@ -18,14 +18,14 @@ _NEAR = 1e-5
 
 
 def _fit_margin_rows(
-    problem: Problem, values: Array, excess: Array, near: Array, probes: Array
+    form: StandardForm, values: Array, residuals: Array, near: Array, probes: Array
 ) -> tuple[float, Array]:
     """α when the rows `near` lie on the margin, and how badly it fits the values at `probes`."""
-    gram, limits = problem.centred_gram, problem.y * problem.costs
+    gram, limits = form.gram, form.S.data * form.costs
     lowest, highest = np.minimum(limits, 0), np.maximum(limits, 0)
-    c = np.zeros(len(excess))
-    if not problem.is_hard_margin:
-        c = np.where(excess < 0, lowest + highest, 0.0)
+    c = np.zeros(len(residuals))
+    if not form.is_hard_margin:
+        c = np.where(residuals > 0, lowest + highest, 0.0)
     c[near] = 0
     bound = np.flatnonzero(c)
     # K[near, near] c[near] + constant = values[near] − K[near, bound] c[bound], and Σc = 0.
@@ -43,33 +43,33 @@ def _fit_margin_rows(
         c[near] = np.clip(fit, lowest[near], highest[near])
     support = np.flatnonzero(c)
     misfit = np.ptp(values[probes] - gram.product(probes, support, c[support]))
-    misfit += weight * abs(c.sum()) + np.abs(excess[near][c[near] != 0]).sum()
+    misfit += weight * abs(c.sum()) + np.abs(residuals[near][c[near] != 0]).sum()
     return float(misfit), np.abs(c)
 
 
-def estimate_alpha(problem: Problem, excess: Array, decision_values: Array) -> Array:
-    if not np.isfinite(excess).all():
-        return np.zeros(excess.shape)
-    if problem._loss.is_smooth:
-        return problem._piece_costs * problem._loss.slope(-excess)
-    if problem.is_standard:
-        return _fitted(problem, excess, decision_values)
-    # The pieces near their margins get a part of the cost, for the finish to put right.
-    shares = np.clip(0.5 - excess / (_NEAR * problem._unit), 0, 1) * (problem._piece_costs > 0)
-    if problem._shares_slack:
-        shares *= excess <= excess.min(axis=1, keepdims=True) + _NEAR
-        shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
-    return shares * problem._piece_costs
-
-
-def _fitted(problem: Problem, excess: Array, decision_values: Array) -> Array:
-    """Try the widest jumps in the sorted |mᵢ − 1| as the edge of the margin, and keep the best."""
-    nearest = problem.counted[np.argsort(np.abs(excess[problem.counted]))]
-    distances = np.clip(np.append(np.abs(excess[nearest]), 1)[:_MOST_ON_MARGIN], 1000 * UNIT, 1)
+def _fitted(form: StandardForm, residuals: Array) -> Array:
+    """Try the widest jumps in the sorted |ξ| as the edge of the margin, and keep the best."""
+    values = form.S.data * (1 - residuals)  # f(x)
+    nearest = form.counted[np.argsort(np.abs(residuals[form.counted]))]
+    distances = np.clip(np.append(np.abs(residuals[nearest]), 1)[:_MOST_ON_MARGIN], 1000 * UNIT, 1)
     cuts = 1 + np.argsort(-np.diff(np.log(distances)), kind="stable")[:_CUTS_TRIED]
-    with np.errstate(all="ignore"):
-        probes = nearest[:_MOST_ON_MARGIN]
-        fits = [
-            _fit_margin_rows(problem, decision_values, excess, probes[:cut], probes) for cut in cuts
-        ]
+    probes = nearest[:_MOST_ON_MARGIN]
+    fits = [_fit_margin_rows(form, values, residuals, probes[:cut], probes) for cut in cuts]
     return min(fits, key=lambda fit: fit[0])[1]
+
+
+def estimate_alpha(form: StandardForm, residuals: Array, unit: float) -> Array:
+    """`unit` is the size of a typical residual."""
+    if not np.isfinite(residuals).all():
+        return np.zeros(len(residuals))
+    if form.loss.is_smooth:
+        return form.costs * form.loss.slope(residuals)
+    if form.is_standard:
+        return _fitted(form, residuals)
+    # The constraints near their corners get a part of their range, for refinement to put right.
+    shares = np.clip(0.5 + residuals / (_NEAR * unit), 0, 1) * (form.costs > 0)
+    if form.shares_slack:
+        shares *= residuals >= form.per_constraint(form.per_slack(residuals, np.max)) - _NEAR
+        shares /= np.maximum(form.per_constraint(form.per_slack(shares, np.sum)), 1)
+    lowest, highest = form.box
+    return lowest + shares * (highest - lowest)

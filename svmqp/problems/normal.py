@@ -16,7 +16,7 @@ from svmqp.kernels.functions import RBF, Polynomial
 from svmqp.kernels.gram import squared_norms
 from svmqp.kernels.precise import enclose_precisely
 from svmqp.problems.frozen import locked
-from svmqp.problems.problem import Problem
+from svmqp.problems.points import Points
 
 # Scores with a wider rounding bound than this are recomputed at once, since they would show.
 _VISIBLE_ERROR = 1e-7
@@ -34,8 +34,8 @@ def _widened(value: Interval, error: Real) -> Interval:
 class Normal:
     """What every w offers. All errors are rigorous bounds, and are zero for Fractions."""
 
-    def __init__(self, problem: Problem, values: Array) -> None:
-        self.problem = problem
+    def __init__(self, points: Points, values: Array) -> None:
+        self.points = points
         self.values: Array = locked(values)
         self.is_exact = values.dtype == object
 
@@ -44,10 +44,9 @@ class Normal:
         """w·φ(xᵢ) for every row."""
         raise NotImplementedError
 
-    def score_at(self, row: int) -> Interval:
-        """One row's score, for a float w."""
-        high, low, error = (float(part[row]) for part in self.scores)
-        return Interval.around(high, 2 * (abs(low) + error))
+    def scores_at(self, rows: Array) -> Sums:
+        """The scores of some rows."""
+        return Sums(*(part[rows] for part in self.scores))
 
     def norm_squared(self) -> Interval:
         raise NotImplementedError
@@ -56,7 +55,7 @@ class Normal:
         """‖w − other‖², to working accuracy."""
         raise NotImplementedError
 
-    def evaluate(self, points: Numbers) -> Array:
+    def evaluate(self, new: Numbers) -> Array:
         """w·φ(x) for new points."""
         raise NotImplementedError
 
@@ -66,10 +65,10 @@ class Normal:
 
     def stretched(self, factor: float) -> "Normal":
         """w times a factor near 1, rounded."""
-        return type(self)(self.problem, self.values * factor)
+        return type(self)(self.points, self.values * factor)
 
     def decision_values(self, b: Real | Array) -> Array:
-        """w·φ(xᵢ) + b for every row."""
+        """w·φ(xᵢ) + b for every row, with no digits lost where the two cancel."""
         high, low, _ = self.scores
         return high + b if self.is_exact else (high + b) + low
 
@@ -77,29 +76,31 @@ class Normal:
 class Explicit(Normal):
     """w for the linear kernel. `error` bounds the rounding in its own entries, if it has any."""
 
-    def __init__(self, problem: Problem, w: Array, error: Array | None = None) -> None:
-        super().__init__(problem, w)
+    def __init__(self, points: Points, w: Array, error: Array | None = None) -> None:
+        super().__init__(points, w)
         self._error = error
 
     @cached_property
     def scores(self) -> Sums:
-        data = self.problem.data
+        data = self.points.data
         if self.is_exact:
             return _exact_sums(self.evaluate(data))
         return self._scores_of(data.values, data.residue)
 
-    def _scores_of(self, points: Matrix, residue: Array | None) -> Sums:
-        sums = product(points, self.values, residue=residue)
+    def _scores_of(self, X: Matrix, residue: Array | None) -> Sums:
+        sums = product(X, self.values, residue=residue)
         if self._error is None:
             return sums
-        moved = np.sqrt(squared_norms(points) + TINY) * np.sqrt(self._error @ self._error + TINY)
+        moved = np.sqrt(squared_norms(X) + TINY) * np.sqrt(self._error @ self._error + TINY)
         return sums._replace(error=sums.error + 1.01 * moved)
 
-    def score_at(self, row: int) -> Interval:
-        data, rows = self.problem.data, slice(row, row + 1)
-        residue = None if data.residue is None else data.residue[rows]
-        high, low, error = (part.item() for part in self._scores_of(data.values[rows], residue))
-        return Interval.around(high, 2 * (abs(low) + error))
+    def scores_at(self, rows: Array) -> Sums:
+        data = self.points.data
+        if len(rows) > self.points.count / 16:
+            return super().scores_at(rows)
+        return self._scores_of(
+            data.values[rows], None if data.residue is None else data.residue[rows]
+        )
 
     def norm_squared(self) -> Interval:
         rounded, error = dot(self.values, self.values), self._error
@@ -111,12 +112,12 @@ class Explicit(Normal):
         difference = to_floats(self.values - other.values)
         return float(difference @ difference)
 
-    def evaluate(self, points: Numbers) -> Array:
+    def evaluate(self, new: Numbers) -> Array:
         if self.is_exact:
             from svmqp.kernels.exact import exact_product
 
-            return exact_product(points.exact(), self.values)
-        return product(points.values, self.values, residue=points.residue).high
+            return exact_product(new.exact(), self.values)
+        return product(new.values, self.values, residue=new.residue).high
 
 
 class Expansion(Normal):
@@ -130,20 +131,20 @@ class Expansion(Normal):
 
     @cached_property
     def scores(self) -> Sums:
-        problem, support = self.problem, self._support
+        points, support = self.points, self._support
         if self.is_exact:
-            return _exact_sums(self.evaluate(problem.data))
+            return _exact_sums(self.evaluate(points.data))
         # Only the precise sums know the digits that rounding took from fractions in the data.
-        if problem.data.residue is not None and (precise := self._precise_scores()):
+        if points.data.residue is not None and (precise := self._precise_scores()):
             return precise
-        sums = problem.gram.enclose(np.arange(problem.n_samples), support, self.values[support])
+        sums = points.gram.enclose(np.arange(points.count), support, self.values[support])
         return sums if sums.error.max() <= _VISIBLE_ERROR else (self._precise_scores() or sums)
 
     def _precise_scores(self) -> Sums | None:
-        kernel, support = self.problem._kernel, self._support
+        kernel, support = self.points.working_kernel, self._support
         if self._is_sharp or self.is_exact or not isinstance(kernel, Polynomial | RBF):
             return None
-        sums = enclose_precisely(kernel, self.problem.data, support, self.values[support])
+        sums = enclose_precisely(kernel, self.points.data, support, self.values[support])
         self._is_sharp = sums is not None
         return sums
 
@@ -153,10 +154,10 @@ class Expansion(Normal):
         return precise is not None
 
     def stretched(self, factor: float) -> Normal:
-        result = Expansion(self.problem, self.values * factor)
+        result = Expansion(self.points, self.values * factor)
         if not self._is_sharp:
             # No new pass: the scores stretch too, give or take the rounding of the coefficients.
-            (high, low, error), roots = self.scores, np.sqrt(self.problem.gram.diagonal)
+            (high, low, error), roots = self.scores, np.sqrt(self.points.gram.diagonal)
             low = factor * low + (factor - 1) * high
             rounding = UNIT * (roots * (roots @ np.abs(result.values)) + 4 * np.abs(low))
             result.scores = Sums(*split_sum(high, low), 1.01 * (error + rounding))
@@ -173,34 +174,34 @@ class Expansion(Normal):
         scores = (self.scores.high - other.scores.high) + (self.scores.low - other.scores.low)
         return max(0.0, float(to_floats(self.values - other.values) @ to_floats(scores)))
 
-    def evaluate(self, points: Numbers) -> Array:
-        problem, support = self.problem, self._support
+    def evaluate(self, new: Numbers) -> Array:
+        points, support = self.points, self._support
         weights = self.values[support]
         if self.is_exact:
             from svmqp.kernels.exact import exact_product, kernel_values
 
-            if problem._is_stored:
-                return exact_product(points.exact()[:, support], weights)
-            values = kernel_values(problem.kernel, points.exact(), problem.data.exact(support))
+            if points.is_stored:
+                return exact_product(new.exact()[:, support], weights)
+            values = kernel_values(points.kernel, new.exact(), points.data.exact(support))
             return exact_product(values, weights)
-        if problem._is_stored:
-            return product(points.values, self.values).high
+        if points.is_stored:
+            return product(new.values, self.values).high
         if not len(support):
-            return np.zeros(points.values.shape[0])
-        if sparse.issparse(problem.X):
-            both = sparse.vstack([problem.X[support], points.values], format="csr")
+            return np.zeros(new.values.shape[0])
+        if sparse.issparse(points.X):
+            both = sparse.vstack([points.X[support], new.values], format="csr")
         else:
-            both = np.vstack([problem.X[support], dense(points.values)])
-        old, new = np.split(np.arange(both.shape[0]), [len(support)])
-        return gram_of(problem.kernel, both).product(new, old, weights)
+            both = np.vstack([points.X[support], dense(new.values)])
+        old, added = np.split(np.arange(both.shape[0]), [len(support)])
+        return gram_of(points.kernel, both).product(added, old, weights)
 
 
 class Stack(Normal):
-    """One w for each class. Scores and coefficients have a column for each, and w a row."""
+    """One w for each output. Scores and coefficients have a column for each, and w a row."""
 
-    def __init__(self, problem: Problem, parts: Sequence[Normal]) -> None:
+    def __init__(self, points: Points, parts: Sequence[Normal]) -> None:
         values = np.array([part.values for part in parts])
-        super().__init__(problem, values if problem.is_linear else values.T)
+        super().__init__(points, values if points.is_linear else values.T)
         self._parts = parts
 
     @cached_property
@@ -214,35 +215,35 @@ class Stack(Normal):
         assert isinstance(other, Stack)
         return sum(a.distance_squared(b) for a, b in zip(self._parts, other._parts, strict=True))
 
-    def evaluate(self, points: Numbers) -> Array:
-        return np.column_stack([part.evaluate(points) for part in self._parts])
+    def evaluate(self, new: Numbers) -> Array:
+        return np.column_stack([part.evaluate(new) for part in self._parts])
 
     def sharpen(self) -> bool:
         vars(self).pop("scores", None)
         return bool(sum(part.sharpen() for part in self._parts))
 
     def stretched(self, factor: float) -> Normal:
-        return Stack(self.problem, [part.stretched(factor) for part in self._parts])
+        return Stack(self.points, [part.stretched(factor) for part in self._parts])
 
 
-def explicit(problem: Problem, w: Array) -> Normal:
+def explicit(points: Points, w: Array) -> Normal:
     """This very w, for the linear kernel."""
     if w.ndim == 2:
-        return Stack(problem, [Explicit(problem, row) for row in w])
-    return Explicit(problem, w)
+        return Stack(points, [Explicit(points, row) for row in w])
+    return Explicit(points, w)
 
 
-def normal_from(problem: Problem, coefficients: Array) -> Normal:
+def normal_from(points: Points, coefficients: Array) -> Normal:
     """Σcⱼφ(xⱼ)."""
     if coefficients.ndim == 2:
-        return Stack(problem, [normal_from(problem, column.copy()) for column in coefficients.T])
-    if not problem.is_linear:
-        return Expansion(problem, coefficients)
-    data = problem.data
+        return Stack(points, [normal_from(points, column.copy()) for column in coefficients.T])
+    if not points.is_linear:
+        return Expansion(points, coefficients)
+    data = points.data
     if coefficients.dtype == object:
         from svmqp.kernels.exact import exact_product
 
         support = np.flatnonzero(coefficients)
-        return Explicit(problem, exact_product(data.exact(support).T, coefficients[support]))
+        return Explicit(points, exact_product(data.exact(support).T, coefficients[support]))
     high, low, error = product(data.values, coefficients, transposed=True, residue=data.residue)
-    return Explicit(problem, high, np.abs(low) + error)
+    return Explicit(points, high, np.abs(low) + error)

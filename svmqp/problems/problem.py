@@ -1,35 +1,37 @@
-"""What all problems share.
+"""What all problems share. A kind of problem owns its inputs, standard form, predictions and words.
 
-Each is  min ½‖w‖² + ΣC·loss(ξ)  over *pieces*: constraints "margin ≥ needed − ξ", each with its own
-multiplier α. Binary classification has one piece a row, regression two (a side of the tube each),
-and a multiclass problem one for each class. Arrays over the pieces have the shape (rows,) or
-(rows, pieces a row). A piece's *excess* is margin − needed.
+To add one, derive from `Problem`, and write `__init__`, `arguments`, `form` and `wording`.
+`one_class.py` is the shortest example.
 """
 
 import math
+from collections.abc import Mapping
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from svmqp._display.tables import number, plain
-from svmqp._numerics.compensated import Sums, total
-from svmqp._numerics.inputs import Numbers, checked_points, dense, positive, scalar, to_float
-from svmqp._numerics.interval import UNIT, Interval
-from svmqp._numerics.types import Array, Real
-from svmqp.errors import InputError, TooLargeError
-from svmqp.kernels.base import Kernel, Precomputed
-from svmqp.kernels.families import gram_of
-from svmqp.kernels.functions import Linear, Polynomial
-from svmqp.kernels.gram import Gram, centred
-from svmqp.kernels.matrices import Factor, factor
+from svmqp._numerics.inputs import Numbers, positive, scalar, to_float
+from svmqp._numerics.interval import UNIT
+from svmqp._numerics.types import Array, Matrix, Real
+from svmqp.errors import InputError
+from svmqp.kernels.base import Kernel
+from svmqp.kernels.gram import Gram
+from svmqp.problems.answer import Answer
 from svmqp.problems.frozen import Frozen, locked
-from svmqp.problems.losses import HINGE, Loss, chosen
-from svmqp.problems.points import LARGEST, checked_for
+from svmqp.problems.losses import Loss, chosen
+from svmqp.problems.nu import NuReport
+from svmqp.problems.points import LARGEST, Points, checked_for
+from svmqp.problems.standard_form import StandardForm
+from svmqp.problems.weights import Weights
+from svmqp.problems.wording import Wording
 
-LINEAR = Linear()
-MOST_FACTORED_ROWS = 5000
+if TYPE_CHECKING:
+    from svmqp.problems.margin_problem import MarginProblem
+
 _INTERCEPT_SPELLINGS = {
     "none": "absent",
     "false": "absent",
@@ -45,7 +47,7 @@ class Intercept(StrEnum):
 
 
 class Terms(NamedTuple):
-    """The pieces' signs and costs in one kind of arithmetic, and its relative error."""
+    """The labels and costs in one kind of arithmetic, and its relative error."""
 
     y: Array
     costs: Array
@@ -57,6 +59,7 @@ class Problem(Frozen):
 
     Attributes:
         X: the points as float64, dense or CSR; or a tuple of objects, for a kernel on objects.
+        loss: the loss's name, or a `Loss` that has none.
         weights: class weight × sample weight for each row.
         costs: Cᵢ = C × weight for each row. It is 0 for a zero weight, even when C is infinite.
     """
@@ -65,23 +68,23 @@ class Problem(Frozen):
     y: Array
     C: float
     kernel: Kernel
-    loss: str
+    loss: str | Loss
     intercept: Intercept
     intercept_scaling: float
     weights: Array
     costs: Array
     feature_names: tuple[str, ...] | None
     data: Numbers
-    _kernel: Kernel  # The one that goes with `data`.
-    _exact_C: Real
 
-    _loss: Loss = HINGE
-    _outputs: tuple[int, ...] = ()  # The shape of b.
-    _shares_slack = False  # Whether a row's pieces have one ξ between them.
-    _unit = 1.0  # The natural unit of the excess.
-    _objective_range: ClassVar[Interval] = Interval(0, math.inf)
+    points: Points
+    exact_C: Real
+    exact_weights: Weights
+    exact_costs: Weights
+    wording: ClassVar[Wording]
 
-    def _set_points(self, X: Any, kernel: Any, intercept: Any, intercept_scaling: Any) -> None:
+    def __init__(
+        self, X: Any, kernel: Any, intercept: Any = "free", intercept_scaling: Any = 1
+    ) -> None:
         name = _INTERCEPT_SPELLINGS.get(str(intercept).casefold(), intercept)
         mode = Intercept(chosen(name, "intercept", [mode.value for mode in Intercept]))
         scaling = positive(intercept_scaling, "intercept_scaling")
@@ -90,19 +93,13 @@ class Problem(Frozen):
                 'intercept_scaling goes with intercept="penalised", and lies from 1e-30 to 1e30.'
             )
         points = checked_for(kernel, X)
-        self._set(
-            X=points.X,
-            kernel=points.kernel,
-            data=points.data,
-            _kernel=points.working_kernel,
-            intercept=mode,
-            intercept_scaling=scaling,
-            feature_names=tuple(map(str, X.columns)) if hasattr(X, "columns") else None,
-        )
+        self._set(points=points, intercept=mode, intercept_scaling=scaling)
+        self._set(X=points.X, kernel=points.kernel, data=points.data)
+        self._set(feature_names=points.feature_names)
 
-    def _set_C(self, C: Any) -> None:
+    def _set_costs(self, C: Any, weights: Weights) -> None:
         exact = scalar(C, "C")
-        hint = " C=math.inf is the hard margin." * self.is_standard
+        hint = " C=math.inf is the hard margin." if self.is_standard else ""
         if not exact > 0:
             raise InputError(f"C must be positive, but it is {number(exact)}.{hint}")
         if exact == math.inf and not self.is_standard:
@@ -110,47 +107,139 @@ class Problem(Frozen):
                 "C must be finite here. The hard margin is for two classes, with the hinge loss "
                 "and a free intercept."
             )
-        costs, counts = np.zeros(self.n_samples), self.weights > 0
-        with np.errstate(over="ignore"):
-            costs[counts] = to_float(exact) * self.weights[counts]
-        low, high = costs[counts].min(), costs.max()
+        costs = weights.times(exact)
+        low, high = costs.values[weights.values > 0].min(), costs.values.max()
         if exact != math.inf and not 1 / LARGEST <= low <= high <= LARGEST:
             raise InputError(
                 f"C times each non-zero weight must lie between {1 / LARGEST:g} and {LARGEST:g}, "
                 f"but they run from {low:g} to {high:g}.{hint}"
             )
-        self._set(C=to_float(exact), costs=costs, _exact_C=exact)
+        self._set(C=to_float(exact), weights=weights.values, costs=costs.values)
+        self._set(exact_C=exact, exact_weights=weights, exact_costs=costs)
 
-    def _copy(self, kind: Any = None, *, keeps_gram: bool = True, **changes: Any) -> Any:
-        """The same points under other settings. What is cached is dropped, bar the kernel's."""
-        kept = {"gram", "_factor", "is_exactly_convex"} if keeps_gram else set()
-        other = object.__new__(kind or type(self))
-        for name, value in vars(self).items():
-            if name in kept or not isinstance(getattr(type(self), name, None), cached_property):
-                other._set(**{name: value})
-        other._set(**changes)
-        return other
+    def _intercept_terms(self, B: Matrix) -> dict[str, Any]:
+        """The standard form's offsets, for a problem whose only ones are intercepts with this B."""
+        if self.intercept is Intercept.ABSENT:
+            return {"B": sparse.csr_matrix((B.shape[0], 0)), "exact_g": ()}
+        variance = self.intercept_scaling**2 if self.intercept is Intercept.PENALISED else 0.0
+        return {"B": B, "exact_g": (0,) * B.shape[1], "offset_variance": variance}
+
+    def _arguments_with_C(self) -> dict[str, Any]:
+        intercept = {"intercept": self.intercept, "intercept_scaling": self.intercept_scaling}
+        return {"C": self.exact_C, **intercept, "loss": self.loss}
+
+    # What each kind of problem writes
+
+    def arguments(self) -> dict[str, Any]:
+        """The arguments, beside X and the kernel, that make this problem again. :meta private:"""
+        raise NotImplementedError
+
+    @cached_property
+    def form(self) -> StandardForm:
+        """:meta private:"""
+        raise NotImplementedError
+
+    # What a kind of problem may change
+
+    @property
+    def offset_shapes(self) -> Mapping[str, tuple[int, ...]]:
+        """The names and shapes of the parts of β, in order. :meta private:"""
+        return {"b": self.form.outputs}
+
+    def respelled(self, parts: dict[str, Any]) -> dict[str, Any]:
+        """The arguments of a `Solution`, with other spellings made plain. :meta private:"""
+        return parts
+
+    def bias(self, offsets: Mapping[str, Any]) -> Any:
+        """What the decision function adds to w·φ(x). :meta private:"""
+        return offsets["b"]
+
+    def decide(self, values: Array) -> Array:
+        """The predictions, from the decision function's values. :meta private:"""
+        return values
+
+    def margin_level(self, offsets: Mapping[str, Any]) -> Real:
+        """The margin at which a row's residual is 0. :meta private:"""
+        return offsets.get("rho", 1)
+
+    def margins(self, answer: Answer) -> Array:
+        """Each row's margin. :meta private:"""
+        level = self.margin_level(self.named_offsets(answer.offsets))
+        return level - answer.form.worst_by_row(answer.residuals)
+
+    def width(self, offsets: Mapping[str, Any], length: float) -> float:
+        """The distance between the two margins, where ‖w‖ is `length`. :meta private:"""
+        return 2 * self.margin_level(offsets) / length if length else math.inf
+
+    def nu_report(
+        self, answer: Answer, is_error: Array, is_support: Array, has_optimal_w: bool
+    ) -> NuReport | None:
+        """What ν promises, checked on an answer. :meta private:"""
+        return None
+
+    def _summary(self) -> list[str]:
+        """What `repr` shows after the shape."""
+        settings = [f"C={self.C:g}", f"kernel={self.kernel}"]
+        if self.intercept is not Intercept.FREE:
+            settings.append(f"intercept={self.intercept.value}")
+        if self.intercept_scaling != 1:
+            settings.append(f"intercept_scaling={self.intercept_scaling:g}")
+        return settings
+
+    # The same for all
+
+    def named_offsets(self, offsets: Array) -> dict[str, Any]:
+        """β in its named parts. An absent intercept is 0. :meta private:"""
+        named, start = {}, 0
+        for name, shape in self.offset_shapes.items():
+            size = math.prod(shape)
+            part = offsets[start : start + size] if len(offsets) else locked(np.zeros(size))
+            named[name], start = part if shape else part.item(), start + size
+        return named
+
+    def intercept_in(self, offsets: Array) -> Any:
+        """The b of a solution with this β. :meta private:"""
+        named = self.named_offsets(offsets)
+        return named["b"] if "b" in named else self.bias(named)
+
+    def takes(self, name: str) -> bool:
+        """Whether this kind of problem has an argument of this name. :meta private:"""
+        return name in self.arguments()
+
+    def replaced(self, points: Points | None = None, **changes: Any) -> Self:
+        """The same kind of problem with other arguments, or on other points. :meta private:"""
+        return type(self)(points or self.points, **self.arguments() | changes)
+
+    def rescaled(self, points: Points, factor: float) -> "Problem":
+        """On other points, with the costs times a factor that is 1 unless g = 0. :meta private:"""
+        return self.replaced(points, C=self.C * factor) if factor != 1 else self.replaced(points)
 
     def with_C(self, C: Any) -> Self:
         """The same data, kernel and weights with another C."""
-        other: Self = self._copy()
-        other._set_C(C)
-        return other
+        if not self.takes("C"):
+            raise InputError(f"A {type(self).__name__} has no C.")
+        return self.replaced(C=C)
 
-    def _with_points(self, X: Array, C: float) -> Self:
-        """The same linear problem on other coordinates."""
-        other: Self = self._copy(keeps_gram=False, X=X, data=Numbers(X), feature_names=None)
-        Problem._set_C(other, C)
-        return other
+    def standard_form(self) -> "MarginProblem":
+        """This problem as the arrays S, r, costs, B and g, with the same optimal value."""
+        from svmqp.problems.margin_problem import margin_problem_of
+
+        return margin_problem_of(self.form)
+
+    def terms(self, exact: bool) -> Terms:
+        """For two classes. :meta private:"""
+        if exact:
+            return Terms(self.y.astype(int).astype(object), self.exact_costs.exact, 0)
+        return Terms(self.y, self.costs, UNIT)
 
     @property
     def n_samples(self) -> int:
-        return int(self.data.values.shape[0])
+        return self.points.count
 
     @property
     def n_features(self) -> int:
         """The columns of X, or 0 for objects."""
-        return 0 if isinstance(self.X, tuple) else int(self.X.shape[1])
+        return self.points.n_features
 
     @property
     def is_standard(self) -> bool:
@@ -159,135 +248,43 @@ class Problem(Frozen):
 
     @property
     def is_hard_margin(self) -> bool:
-        return math.isinf(self.C)
+        return bool(self.costs.max() == math.inf)
 
     @property
     def is_linear(self) -> bool:
-        return isinstance(self.kernel, Linear)
+        return self.points.is_linear
 
     @property
     def is_rational(self) -> bool:
         """Whether the kernel's values are fractions, so that exact arithmetic applies."""
-        return isinstance(self._kernel, Linear | Polynomial | Precomputed)
+        return self.points.is_rational
 
-    @cached_property
+    @property
     def is_exactly_convex(self) -> bool:
-        """False for a stored matrix that is positive semidefinite only up to rounding."""
-        from svmqp._numerics.rational import is_positive_semidefinite
-
-        return self._kernel != Precomputed() or is_positive_semidefinite(self.data.exact())
+        """:meta private:"""
+        return self.points.is_exactly_convex
 
     @cached_property
     def counted(self) -> Array:
-        """The numbers of the rows whose weight is not zero."""
+        """The numbers of the rows whose weight is not zero. :meta private:"""
         return locked(np.flatnonzero(self.weights))
 
-    @cached_property
+    @property
     def gram(self) -> Gram:
-        """The Gram matrix, computed on demand."""
-        return gram_of(self._kernel, self.data.values)
+        """:meta private:"""
+        return self.points.gram
 
-    @cached_property
+    @property
     def centred_gram(self) -> Gram:
-        """A better conditioned matrix with the same dual: a free b cancels any shift of φ."""
-        if self.is_linear and self.intercept is Intercept.FREE:
-            return gram_of(self._kernel, centred(self.X))
-        return self.gram
-
-    @cached_property
-    def _factor(self) -> Factor:
-        if self.n_samples > MOST_FACTORED_ROWS:
-            raise TooLargeError(
-                f"This route factors the Gram matrix, and {self.n_samples:,} rows are past its "
-                f"limit of {MOST_FACTORED_ROWS:,}."
-            )
-        return factor(self.gram.square(np.arange(self.n_samples)))
-
-    @property
-    def _bias_variance(self) -> float:
-        """s² in the penalty b²/(2s²) on an intercept that is not free. An absent one has s = 0."""
-        return self.intercept_scaling**2 if self.intercept is Intercept.PENALISED else 0.0
-
-    @property
-    def _given_y(self) -> Array:
-        """Each row's label, or for regression its target."""
-        classes = getattr(self, "classes", None)
-        return self.y if classes is None else classes[self.y.clip(0).astype(int)]
-
-    @property
-    def _signs(self) -> Array:
-        """Each piece's margin is this times f(x). Not for several outputs."""
-        return self.y
-
-    @property
-    def _needed(self) -> Array:
-        return np.ones(self.n_samples)
-
-    @property
-    def _piece_costs(self) -> Array:
-        return self.costs
-
-    def terms(self, exact: bool) -> Terms:
-        """Only a standard problem has exact ones."""
-        return Terms(self._signs, self._piece_costs, UNIT)
-
-    def _slack_costs(self, exact: bool = False) -> Array:
-        return self.costs if self._shares_slack else self.terms(exact).costs
-
-    def _coefficients(self, alpha: Array) -> Array:
-        """c in v = Σcᵢφ(xᵢ)."""
-        return alpha * self.terms(alpha.dtype == object).y
-
-    def _reward(self, alpha: Array) -> Interval:
-        """The dual's linear term, Σα·needed."""
-        return total(alpha)
-
-    def _excess(self, scores: Sums, b: Any, rho: Real) -> tuple[Array, Array]:
-        """Each piece's excess and its error. C magnifies that, so nothing is rounded early."""
-        raise NotImplementedError
-
-    def _margins(self, values: Array) -> Array:
-        """Each row's margin, from f(x)."""
-        return self.terms(values.dtype == object).y * values
-
-    def _decide(self, values: Array) -> Array:
-        """The predictions, from f(x)."""
-        raise NotImplementedError
-
-    def _new_points(self, X: Any) -> Numbers:
-        """New points in the form of `data`."""
-        names = self.feature_names
-        if names and hasattr(X, "columns") and tuple(map(str, X.columns)) != names:
-            raise InputError(f"X must have the problem's columns in the same order: {names}.")
-        if not self.kernel.is_tiled:
-            return Numbers(self.kernel._finite_values(self.kernel._checked(X, "X"), self.X))
-        points = checked_points(X)
-        if points.values.shape[1] != self.n_features:
-            raise InputError(
-                f"X has {points.values.shape[1]} columns, but the problem has {self.n_features}."
-            )
-        return Numbers(dense(points.values), points.given) if self._is_stored else points
-
-    @property
-    def _is_stored(self) -> bool:
-        return isinstance(self._kernel, Precomputed)
-
-    def _settings(self) -> dict[str, Any]:
-        """The arguments that `repr` shows."""
-        settings: dict[str, Any] = {"C": f"{self.C:g}", "kernel": self.kernel}
-        if self.intercept is not Intercept.FREE:
-            settings["intercept"] = self.intercept.value
-        if self.intercept_scaling != 1:
-            settings["intercept_scaling"] = f"{self.intercept_scaling:g}"
-        return settings
-
-    def _about_y(self) -> list[str]:
-        return []
+        """:meta private:"""
+        return self.form.gram
 
     def to_dict(self) -> dict[str, Any]:
         """The problem's shape and settings, without the data. C is None for the hard margin."""
-        optional = [name for name in ("classes", "epsilon", "nu") if hasattr(self, name)]
-        names = ("C", "loss", "intercept", "intercept_scaling", *optional)
+        names: list[str] = [name for name in ("C", "epsilon", "nu") if self.takes(name)]
+        names += ["loss", "intercept", "intercept_scaling"]
+        if hasattr(self, "classes"):
+            names.append("classes")
         return {
             "kind": type(self).__name__,
             "rows": self.n_samples,
@@ -298,5 +295,4 @@ class Problem(Frozen):
 
     def __repr__(self) -> str:
         shape = f"{self.n_samples} " + (f"x {self.n_features}" if self.n_features else "objects")
-        settings = (f"{name}={value}" for name, value in self._settings().items())
-        return f"{type(self).__name__}({', '.join([shape, *self._about_y(), *settings])})"
+        return f"{type(self).__name__}({', '.join([shape, *self._summary()])})"

@@ -1,6 +1,8 @@
 """How a solve went."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, fields
 from enum import StrEnum
 from typing import Any
 
@@ -18,22 +20,64 @@ class Status(StrEnum):
     UNCHECKED = "unchecked"  # The answer did not come from `solve`.
 
 
+# Released names, which `to_dict` and saved files keep too.
+_FORMER_NAMES = {
+    "gap_before_refinement": "gap_before_finish",
+    "refinement_steps": "finish_steps",
+    "refinement_seconds": "finish_seconds",
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class SolveInfo:
-    """What the named solver achieved, and what the finish added. Gaps are relative."""
+    """What the named solver achieved, and what refinement added. Gaps are relative.
+
+    Attributes:
+        formulation: the one that the solver really solved.
+        solver_status: in the solver's own words, which prove nothing.
+        advice: why the solver was slow, where the cause is known.
+        tried_first: the solvers that "auto" gave up on.
+    """
 
     formulation: str
     solver: str
     tol: float
-    solver_status: str  # In the solver's own words, which prove nothing.
+    solver_status: str
     iterations: int
-    gap_before_finish: float
-    finish_steps: int
+    gap_before_refinement: float
+    refinement_steps: int
     gap: float
     seconds: float
-    finish_seconds: float
-    advice: str | None = None  # Why the solver was slow, where the cause is known.
-    tried_first: tuple[str, ...] = ()  # The routes that "auto" gave up on.
+    refinement_seconds: float
+    advice: str | None = None
+    tried_first: tuple[str, ...] = ()
+
+    @property
+    def gap_before_finish(self) -> float:
+        """Another name for `gap_before_refinement`."""
+        return self.gap_before_refinement
+
+    @property
+    def finish_steps(self) -> int:
+        """Another name for `refinement_steps`."""
+        return self.refinement_steps
+
+    @property
+    def finish_seconds(self) -> float:
+        """Another name for `refinement_seconds`."""
+        return self.refinement_seconds
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(plain(self))
+        record = dict(plain(self))
+        return record | {former: record[name] for name, former in _FORMER_NAMES.items()}
+
+    @staticmethod
+    def from_dict(record: Mapping[str, Any]) -> "SolveInfo":
+        """The reverse of `to_dict`. A field with a default may be missing. :meta private:"""
+        values: dict[str, Any] = {}
+        for field in fields(SolveInfo):
+            key = _FORMER_NAMES.get(field.name, field.name)
+            value = record[key] if field.default is MISSING else record.get(key, field.default)
+            values[field.name] = math.nan if value is None and field.default is not None else value
+        values["tried_first"] = tuple(values["tried_first"])
+        return SolveInfo(**values)

@@ -1,35 +1,77 @@
-"""Support vector regression."""
+"""Support vector regression: S = [I; −I], r = [y; −y] − ε, B = [1; −1] and g = 0."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from svmqp._numerics.compensated import Sums, dot, sum_of, total
-from svmqp._numerics.inputs import checked_vector, scalar, to_float
-from svmqp._numerics.interval import Interval
-from svmqp._numerics.types import Array, Real
+from svmqp._numerics.compensated import split_sum
+from svmqp._numerics.inputs import checked, checked_vector, scalar, to_float
+from svmqp._numerics.types import Real
 from svmqp.errors import InputError
-from svmqp.problems.frozen import locked
-from svmqp.problems.labels import checked_sample_weight
-from svmqp.problems.losses import HINGE, LOSSES, chosen
-from svmqp.problems.problem import LINEAR, Intercept, Problem
+from svmqp.problems.losses import HINGE, SQUARED_HINGE, Loss, checked_loss, loss_named
+from svmqp.problems.points import LINEAR
+from svmqp.problems.problem import Problem
+from svmqp.problems.standard_form import StandardForm, column, one_entry_per_row
+from svmqp.problems.weights import row_weights
+from svmqp.problems.wording import TubePosition, Wording
 
-REGRESSION_LOSSES = {
-    "epsilon-insensitive": HINGE,
-    "squared-epsilon-insensitive": LOSSES["squared-hinge"],
-}
-_SIDES = np.array([1.0, -1.0])
-_LARGEST_TARGET = 1e50
+REGRESSION_LOSSES = {"epsilon-insensitive": HINGE, "squared-epsilon-insensitive": SQUARED_HINGE}
+LARGEST_TARGET = 1e50
 
 
-class Regression(Problem):
+class Tube(Problem):
+    """A regression with two constraints for each row: one for each side of a tube around f."""
+
+    wording = Wording(
+        matrices=r"S = [I; -I], \quad r = [y; -y] - \varepsilon",
+        offset_matrices=r"B = [1; -1], \quad \beta = b, \quad g = 0",
+        coefficient="(alpha - alpha*)",
+        surplus="eps -+ (y - f)",
+        positions=tuple(TubePosition),
+        width="tube width",
+        if_w_is_zero="w = 0: the model is the constant b.",
+    )
+
+    def _set_targets(self, y: Any, C: Any, sample_weight: Any) -> None:
+        targets = checked_vector(y, "y", self.n_samples).values
+        if np.abs(targets).max() > LARGEST_TARGET:
+            raise InputError(f"y passes 1e50 at row {np.abs(targets).argmax()}. Scale it down.")
+        self._set(y=targets)
+        self._set_costs(C, row_weights(sample_weight, self.n_samples))
+
+    def _both_sides(self) -> dict[str, Any]:
+        """The part of the standard form that every tube has."""
+        n = self.n_samples
+        rows = np.tile(np.arange(n), 2)
+        return {
+            "points": self.points,
+            "S": one_entry_per_row(np.repeat([1.0, -1.0], n), rows, n),
+            "exact_costs": self.exact_costs.take(rows),
+            "per_row": 2,
+            "order": "F",
+        }
+
+    def respelled(self, parts: dict[str, Any]) -> dict[str, Any]:
+        """α may be given as the signed α − α*."""
+        if "alpha" in parts:
+            signed = checked(parts["alpha"], "alpha").values
+            if signed.size == self.n_samples:
+                return parts | {"alpha": np.maximum(np.outer(signed, [1, -1]), 0)}
+        return parts
+
+    def margin_level(self, offsets: Mapping[str, Any]) -> Real:
+        return 0.0
+
+
+class Regression(Tube):
     """Minimise ½‖w‖² + ΣCᵢ·max(0, |yᵢ − f(xᵢ)| − ε), with f(x) = w·φ(x) + b.
 
     Each row has two constraints, yᵢ − f ≤ ε + ξᵢ and f − yᵢ ≤ ε + ξᵢ*. So α and ξ have two columns,
     and the coefficients are αᵢ − αᵢ*. A row's margin is ε − |yᵢ − f(xᵢ)|, its room inside the tube.
-    y and ε are taken as floats. `loss="squared-epsilon-insensitive"` squares each row's loss. The
-    other arguments are as for `Classification`.
+    y and ε are taken as floats. `loss="squared-epsilon-insensitive"` squares each row's loss, and a
+    `Loss` is applied to ξ and to ξ*. The other arguments are as for `Classification`.
     """
 
     epsilon: float
@@ -42,66 +84,37 @@ class Regression(Problem):
         C: Any = 1.0,
         epsilon: Any = 0.1,
         kernel: Any = LINEAR,
-        loss: str = "epsilon-insensitive",
+        loss: str | Loss = "epsilon-insensitive",
         intercept: str = "free",
         intercept_scaling: float = 1.0,
         sample_weight: Any = None,
     ) -> None:
-        name = chosen(loss, "loss", REGRESSION_LOSSES)
-        self._set(loss=name, _loss=REGRESSION_LOSSES[name])
-        self._set_points(X, kernel, intercept, intercept_scaling)
-        targets = checked_vector(y, "y", self.n_samples).values
+        self._set(loss=checked_loss(loss, REGRESSION_LOSSES))
+        super().__init__(X, kernel, intercept, intercept_scaling)
         width = to_float(scalar(epsilon, "epsilon"))
-        if not 0 <= width <= _LARGEST_TARGET:
+        if not 0 <= width <= LARGEST_TARGET:
             raise InputError(f"epsilon must be 0 or positive (up to 1e50), but it is {width:g}.")
-        if np.abs(targets).max() > _LARGEST_TARGET:
-            raise InputError(f"y passes 1e50 at row {np.abs(targets).argmax()}. Scale it down.")
-        given = checked_sample_weight(sample_weight, self.n_samples)
-        weights = np.ones(self.n_samples) if given is None else given.values
-        if not weights.any():
-            raise InputError("Every sample_weight is zero, so no row is left.")
-        self._set(y=targets, epsilon=width, weights=weights)
-        self._set_C(C)
+        self._set(epsilon=width)
+        self._set_targets(y, C, sample_weight)
 
-    @property
-    def _signs(self) -> Array:
-        return np.tile(_SIDES, (self.n_samples, 1))
-
-    @property
-    def _needed(self) -> Array:
-        return np.outer(self.y, _SIDES) - self.epsilon
+    def arguments(self) -> dict[str, Any]:
+        own = {"epsilon": self.epsilon, "y": self.y}
+        return self._arguments_with_C() | own | self.exact_weights.arguments()
 
     @cached_property
-    def _piece_costs(self) -> Array:
-        return locked(np.column_stack([self.costs, self.costs]))
+    def form(self) -> StandardForm:
+        r, r_low = split_sum(np.append(self.y, -self.y), -self.epsilon)
+        return StandardForm(
+            r=r,
+            r_low=r_low,
+            loss=loss_named(self.loss, REGRESSION_LOSSES),
+            **self._both_sides(),
+            **self._intercept_terms(column(np.repeat([1.0, -1.0], self.n_samples))),
+        )
 
-    @cached_property
-    def _centre(self) -> float:
-        """What a free intercept takes off y at no cost."""
-        return float(np.median(self.y[self.counted])) if self.intercept is Intercept.FREE else 0.0
+    def width(self, offsets: Mapping[str, Any], length: float) -> float:
+        return 2 * self.epsilon
 
-    @cached_property
-    def _unit(self) -> float:  # type: ignore[override]
-        spread = float(np.abs(self.y[self.counted] - self._centre).mean())
-        return max(spread or self.epsilon or abs(self._centre) or 1.0, 1e-50)
-
-    def _coefficients(self, alpha: Array) -> Array:
-        return alpha[:, 0] - alpha[:, 1]
-
-    def _reward(self, alpha: Array) -> Interval:
-        return dot(self._coefficients(alpha), self.y) - total(alpha) * Interval.point(self.epsilon)
-
-    def _excess(self, scores: Sums, b: Real, rho: Real) -> tuple[Array, Array]:
-        high, low, error = (part[:, np.newaxis] for part in scores)
-        excess, rounding = sum_of(low, high, b, -self.y[:, np.newaxis], _SIDES * self.epsilon)
-        return _SIDES * excess, 1.01 * error + rounding
-
-    def _margins(self, values: Array) -> Array:
-        return self.epsilon - np.abs(self.y - values)
-
-    def _decide(self, values: Array) -> Array:
-        return values
-
-    def _settings(self) -> dict[str, Any]:
-        loss = {"loss": self.loss} if self._loss.is_smooth else {}
-        return {"epsilon": f"{self.epsilon:g}"} | super()._settings() | loss
+    def _summary(self) -> list[str]:
+        loss = [] if self.loss == "epsilon-insensitive" else [f"loss={self.loss}"]
+        return [f"epsilon={self.epsilon:g}", *super()._summary(), *loss]

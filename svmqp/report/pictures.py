@@ -15,11 +15,10 @@ from svmqp.plots.convex import hulls
 from svmqp.plots.multiclass import has_regions, regions
 from svmqp.plots.paths import path_alpha, path_counts, path_margin
 from svmqp.plots.plane import has_coordinates
+from svmqp.plots.points import has_one_class, has_tube
 from svmqp.plots.tubes import tube
 from svmqp.problems.problem import Problem
-from svmqp.problems.regression import Regression
 from svmqp.studies.solution_path import SolutionPath
-from svmqp.verification.categories import positions_of
 from svmqp.verification.certificate import Certificate
 from svmqp.verification.comparison import Comparison, Row
 
@@ -47,17 +46,18 @@ def of_certificate(certificate: Certificate, prefix: str = "") -> list[Picture]:
     """The data with the answer, where they can be drawn, and then the KKT picture."""
     problem, pictures = certificate.solution.problem, []
     positions = certificate.position[problem.counted]
-    counts = {kind: np.count_nonzero(positions == kind) for kind in positions_of(problem)}
+    counts = {kind: np.count_nonzero(positions == kind) for kind in problem.wording.positions}
     rows = ", ".join(f"{n:,} {kind.replace('_', ' ')}" for kind, n in counts.items() if n)
 
     def add(plot: Callable[..., Axes], caption: str, features: int = 0) -> None:
         pictures.append(Picture(partial(plot, certificate), prefix + caption, features))
 
     if has_plane(problem):
-        add(boundary, f"The two classes and the answer in the plane. Rows: {rows}.", 2)
+        what = "points and their region" if has_one_class(problem) else "two classes and the answer"
+        add(boundary, f"The {what} in the plane. Rows: {rows}.", 2)
     elif has_regions(problem):
         add(regions, f"Where each class is predicted. Rows: {rows}.", 2)
-    elif isinstance(problem, Regression):
+    elif has_tube(problem):
         features = 1 if has_coordinates(problem, 1) else 0
         add(tube, f"The targets and the tube around the model. Rows: {rows}.", features)
     add(kkt, "Each row's multiplier against its margin. At an optimum all lie on the line.")

@@ -7,12 +7,13 @@ import contextlib
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from svmqp._numerics.types import Array
 from svmqp.problems.problem import Problem
 from svmqp.solvers.base import Stopped
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.grams import Pieces
+from svmqp.solvers.grams import ConstraintGram
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.program import Program
 from svmqp.solvers.smo.cache import with_cache
@@ -31,8 +32,10 @@ class Ball(NamedTuple):
 
 def enclosing_ball(problem: Problem) -> Ball:
     """Around the rows that count. The squared hinge's ridge is part of its feature space."""
-    count, rows, ridge = problem.n_samples, problem.counted, problem._loss.ridge(problem.costs)
-    gram = Pieces(with_cache(problem.centred_gram), count, count, ridge)
+    count, rows, ridge = problem.n_samples, problem.counted, problem.form.loss.ridge(problem.costs)
+    gram = ConstraintGram(
+        with_cache(problem.centred_gram), sparse.identity(count, format="csr"), ridge
+    )
     diagonal = problem.centred_gram.diagonal + (0 if ridge is None else ridge)
     size = diagonal[rows].max() or 1.0  # With z/size as the variable, the residuals are about 1.
     start = np.zeros(count)

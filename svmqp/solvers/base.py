@@ -1,30 +1,48 @@
-"""What every solver offers."""
+"""What every solver is given, and what it offers."""
 
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
 
-import numpy as np
-
+from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
+from svmqp.formulations.dual import Dual
+from svmqp.problems.answer import Answer
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
-from svmqp.problems.solution import Solution
+from svmqp.problems.standard_form import StandardForm
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.iterate import Iterate
 from svmqp.verification.assessment import assess
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The arguments of `solve`, checked.
+
+    `handover` is the gap that the solver must try to reach alone; by default its own choice.
+    """
+
+    tol: float
+    clock: Clock
+    refine: bool = True
+    start: Answer | None = None
+    max_iter: float = math.inf
+    options: Mapping[str, Any] = field(default_factory=dict)
+    handover: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
     """Where a solver has got to. It claims nothing: the verifier decides."""
 
-    solution: Solution
+    answer: Answer
     gap: float
-    iterations: int
-    words: str
     stop: Status | None  # None when the solver believes that it reached its target.
-    iterate: Iterate | None = None  # The same answer with its residuals, to spare the finish.
+    words: str = ""  # The solver's own status, if it has one.
+    iterate: Iterate | None = None  # The same answer with its residuals, to spare refinement work.
 
 
 class Stopped(Exception):
@@ -34,31 +52,68 @@ class Stopped(Exception):
         self.status = status
 
 
+def problem_of(what: Problem | Formulation) -> Problem:
+    if not isinstance(what, Problem | Formulation):
+        raise InputError(
+            f"Expected a problem such as Classification, or a formulation of one, not "
+            f"{type(what).__name__}. A cvxpy problem goes inside svmqp.Custom."
+        )
+    return what.problem if isinstance(what, Formulation) else what
+
+
 class Solver(ABC):
     """A run that can be resumed with a tighter target. Construction only checks the request."""
 
-    # The gap at which the finish is usually quicker than going on. 0 stands for the tolerance.
+    name: str
+    title: ClassVar[str] = "This solver"  # for the start of a sentence
+    # Which problem it works on. A solver of "either" kind takes the formulation that it is given.
+    works_on: ClassVar[Literal["primal", "dual", "either"]]
+    takes_options: ClassVar[bool] = False
+    # The gap at which refinement is usually quicker than going on. 0 stands for the tolerance.
     handover: ClassVar[float] = 0.0
-    is_the_finish: ClassVar[bool] = False  # Whether the finish would only repeat its last step.
+    needs_refinement: ClassVar[bool] = True  # False if that would only repeat its last step.
 
-    def __init__(self, formulation: Formulation, clock: Clock, start: Solution | None) -> None:
-        self.formulation, self.problem = formulation, formulation.problem
-        self.clock, self.start = clock, start
-        self.iterations = 0
+    def __init__(self, what: Problem | Formulation, request: Request) -> None:
+        self.problem, self.request, self.clock = problem_of(what), request, request.clock
+        self.form, self.iterations = self.problem.form, 0
+        if refusal := self.refusal(self.form):
+            raise refusal
+        if self.works_on == "dual" and isinstance(what, Formulation) and not isinstance(what, Dual):
+            raise InputError(
+                f"{self.title} solves the dual, and cannot take the {what.name} formulation. "
+                'Pass Dual(problem) or the problem itself, or use solver="osqp".'
+            )
+        if request.options and not self.takes_options:
+            raise InputError(
+                f'The solver "{self.name}" takes no options, but got {", ".join(request.options)}. '
+                "They are for OSQP, cvxpy's solvers and your own."
+            )
+
+    @classmethod
+    def refusal(cls, form: StandardForm) -> InputError | None:
+        """Why this solver cannot take a problem of this structure, or None if it can."""
+        return None
+
+    @property
+    def formulation_name(self) -> str:
+        """What it really solves."""
+        if self.works_on == "dual":
+            return "dual"
+        return "hard margin" if self.form.is_hard_margin else "soft margin"
 
     @abstractmethod
     def advance(self, target: float, *, patient: bool) -> Attempt:
         """Work until the relative gap is `target`. Unless patient, give up early when slow."""
 
+    def _iteration_limit(self, patient: bool, brief: int, long: int) -> int:
+        """The count of iterations at which to stop. A user's `max_iter` replaces the long limit."""
+        most = long if self.request.max_iter == math.inf else int(self.request.max_iter)
+        return most if patient else min(brief, most)
+
     def close(self) -> None:  # noqa: B027  (most solvers hold nothing)
         """Release what the run holds."""
 
 
-def zero_solution(problem: Problem) -> Solution:
-    """What stands in when a solver returns no answer."""
-    return Solution(problem, alpha=np.zeros(problem._piece_costs.shape))._with_best_intercept()
-
-
-def shortfall(solution: Solution) -> float:
+def shortfall(answer: Answer) -> float:
     """The gap or the infeasibility, whichever is worse. An infeasible answer can have no gap."""
-    return assess(solution, 0, sharpen=False).shortfall
+    return assess(answer, 0, sharpen=False).shortfall

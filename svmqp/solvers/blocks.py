@@ -19,13 +19,12 @@ from svmqp._numerics.jit import compiled
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
-from svmqp.formulations.dual import Dual
-from svmqp.problems.multiclass import Multiclass
-from svmqp.problems.problem import Intercept
+from svmqp.problems.answer import Answer
+from svmqp.problems.losses import HINGE
+from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
-from svmqp.problems.solution import Solution
-from svmqp.solvers.base import Attempt, Solver, Stopped
-from svmqp.solvers.clock import Clock
+from svmqp.problems.standard_form import StandardForm
+from svmqp.solvers.base import Attempt, Request, Solver, Stopped
 from svmqp.solvers.iterate import largest
 
 _WORKING_SET = 2048
@@ -82,89 +81,99 @@ def _sweep(
 
 
 class Blocks(Solver):
+    """α is kept as a table of rows × classes."""
+
+    name, works_on = "blocks", "dual"
     handover = 1e-5
 
-    def __init__(self, formulation: Formulation, clock: Clock, start: Solution | None) -> None:
-        super().__init__(formulation, clock, start)
-        problem = self.problem
-        if not (isinstance(problem, Multiclass) and isinstance(formulation, Dual)):
-            raise InputError(
-                "Block ascent takes only the dual of a Multiclass problem, and cannot take the "
-                f'{formulation.name} formulation of a {type(problem).__name__}. Use solver="auto".'
-            )
-        self._multiclass, self._is_free = problem, problem.intercept is Intercept.FREE
-        self._generator = np.random.default_rng(0)
-        self._alpha = np.zeros(problem._piece_costs.shape)
-        if start is not None:
-            self._alpha = np.clip(start.alpha, 0, problem._piece_costs)
-        if problem._shares_slack:
-            used, costs = self._alpha.sum(axis=1, keepdims=True), problem.costs[:, np.newaxis]
+    @classmethod
+    def refusal(cls, form: StandardForm) -> InputError | None:
+        if form.outputs and form.loss == HINGE:
+            return None
+        return InputError(
+            "Block ascent takes only the dual of a Multiclass problem with the hinge loss. Use "
+            'solver="auto".'
+        )
+
+    def __init__(self, what: Problem | Formulation, request: Request) -> None:
+        super().__init__(what, request)
+        form = self.form
+        self._is_own, self._costs = (
+            form.as_table(form.is_placeholder),
+            form.by_row(form.costs, np.max),
+        )
+        self._y, self._generator = self._is_own.argmax(axis=1), np.random.default_rng(0)
+        alpha = np.zeros(form.n_constraints) if request.start is None else request.start.alpha
+        self._alpha = form.as_table(np.clip(alpha, *form.box))
+        if form.shares_slack:
+            used, costs = self._alpha.sum(axis=1, keepdims=True), self._costs[:, np.newaxis]
             self._alpha *= np.minimum(1, costs / (used + 1e-300))
-            self._alpha += problem._is_own * np.maximum(costs - used, 0)
+            self._alpha += self._is_own * np.maximum(costs - used, 0)
 
     @cached_property
     def _penalty(self) -> float:
-        size = self.problem.centred_gram.diagonal.mean() or 1.0
-        return _PENALTY * size if self._is_free else self.problem._bias_variance
+        size = self.form.gram.diagonal.mean() or 1.0
+        return _PENALTY * size if self.form.has_equalities else self.form.offset_variance
 
     def _coefficients(self, rows: Array | slice, alpha: Array) -> Array:
-        is_own = self._multiclass._is_own[rows]
+        is_own = self._is_own[rows]
         return is_own * (alpha * ~is_own).sum(axis=1, keepdims=True) - alpha * ~is_own
 
     def _scores(self, rows: Array, change: Array) -> Array:
-        moved, everyone = np.flatnonzero(change.any(axis=1)), np.arange(self.problem.n_samples)
-        return self.problem.centred_gram.product(everyone, rows[moved], change[moved])
+        moved, everyone = np.flatnonzero(change.any(axis=1)), np.arange(len(self._y))
+        return self.form.gram.product(everyone, rows[moved], change[moved])
 
     @cached_property
     def _state(self) -> tuple[Array, Array]:
         """The scores without any intercept, and the intercepts."""
         c = self._coefficients(slice(None), self._alpha)
         scores, b = self._scores(np.arange(len(c)), c), self._penalty * c.sum(axis=0)
-        if self.start is not None and self._is_free:
-            b = (self.start._normal.decision_values(self.start.b) - scores).mean(axis=0)
+        if (start := self.request.start) and self.form.has_equalities:
+            b = (start.normal.decision_values(start.offsets) - scores).mean(axis=0)
         return scores, b
 
     def _survey(self) -> tuple[float, Array]:
         """The estimated gap, and how far each row is from its own optimum."""
-        problem, (scores, b), alpha = self._multiclass, self._state, self._alpha
-        values, costs = scores + b, problem.costs[:, np.newaxis]
-        leads = problem._needed + values - problem._own(values)
-        if problem._shares_slack:
+        form, (scores, b), alpha = self.form, self._state, self._alpha
+        values, costs = scores + b, self._costs[:, np.newaxis]
+        leads = form.as_table(form.r) + values - values[self._is_own][:, np.newaxis]
+        if form.shares_slack:
             slopes = leads.max(axis=1, keepdims=True) - leads
-            gap, urges = np.vdot(alpha, slopes), np.where(alpha > 0, slopes, 0).max(axis=1)
-            urges[urges == 0] = -np.partition(slopes, 1, axis=1)[urges == 0, 1]
+            gap, violations = np.vdot(alpha, slopes), np.where(alpha > 0, slopes, 0).max(axis=1)
+            violations[violations == 0] = -np.partition(slopes, 1, axis=1)[violations == 0, 1]
         else:
             gap = np.vdot(np.where(leads > 0, costs - alpha, -alpha), leads)
-            urges = np.maximum(
+            violations = np.maximum(
                 np.where(alpha < costs, leads, -np.inf), np.where(alpha > 0, -leads, -np.inf)
             )
-            urges = np.where(problem._is_own, -np.inf, urges).max(axis=1)
+            violations = np.where(self._is_own, -np.inf, violations).max(axis=1)
         c = self._coefficients(slice(None), alpha)
-        value = np.vdot(alpha, problem._needed) - np.vdot(c, values) / 2
-        if self._is_free:
+        value = np.vdot(alpha, form.r) - np.vdot(c, values) / 2
+        if form.has_equalities:
             gap += np.abs(c.sum(axis=0)).sum() * (2 + np.abs(b).max())
-        urges[problem.weights == 0] = -np.inf
-        return (float(min(1, gap / (value + gap))) if value > 0 else 1.0), urges
+        violations[self._costs == 0] = -np.inf
+        return (float(min(1, gap / (value + gap))) if value > 0 else 1.0), violations
 
-    def _round(self, urges: Array, budget: int) -> None:
+    def _round(self, violations: Array, budget: int) -> None:
         """Cut the violation on the rows that are nearest to moving."""
-        problem, (scores, b), violation = self.problem, self._state, max(urges.max(), 0)
-        rows = largest(urges, _WORKING_SET, -violation - 1e-3)
-        rows = rows if len(rows) else largest(urges, _WORKING_SET)
-        block, alpha = problem.centred_gram.square(rows), self._alpha[rows]
+        form, (scores, b), violation = self.form, self._state, max(violations.max(), 0)
+        rows = largest(violations, _WORKING_SET, -violation - 1e-3)
+        rows = rows if len(rows) else largest(violations, _WORKING_SET)
+        block, alpha = form.gram.square(rows), self._alpha[rows]
         block += self._penalty
         block[np.diag_indices(len(rows))] += 1e-200  # A zero row would divide 0 by 0.
         f, order = np.ascontiguousarray((scores[rows] + b).T), np.arange(len(rows))
         before = self._coefficients(rows, alpha)
         others = self._coefficients(slice(None), self._alpha).sum(axis=0) - before.sum(axis=0)
-        fixed = read_only(problem.y[rows]), read_only(problem.costs[rows]), problem._shares_slack
+        fixed = read_only(self._y[rows]), read_only(self._costs[rows]), form.shares_slack
         shifted = np.zeros(len(b))
         for _ in range(_SWEEPS_PER_ROUND):
             self._generator.shuffle(order)
-            worst = _sweep(block, order, *fixed, alpha, f)
-            self.iterations += len(rows)
+            visited = order[: max(budget - self.iterations, 0)]
+            worst = _sweep(block, visited, *fixed, alpha, f)
+            self.iterations += len(visited)
             after = self._coefficients(rows, alpha)
-            if self._is_free:
+            if form.has_equalities:
                 step = self._penalty * (others + after.sum(axis=0))
                 f, shifted, worst = f + step[:, np.newaxis], shifted + step, worst + np.ptp(step)
             if worst <= _ROUND_PROGRESS * violation or self.clock.tick():
@@ -180,16 +189,16 @@ class Blocks(Solver):
             raise Stopped(Status.STALLED)
 
     def advance(self, target: float, *, patient: bool) -> Attempt:
-        problem, stop = self._multiclass, None
-        budget = (_PATIENT_SWEEPS if patient else _BRIEF_SWEEPS) * max(problem.n_samples, 500)
+        form, stop, sweep = self.form, None, max(len(self._y), 500)
+        budget = self._iteration_limit(patient, _BRIEF_SWEEPS * sweep, _PATIENT_SWEEPS * sweep)
         while (found := self._survey())[0] > target and not stop:
             self.clock.tick(found[0])
             try:
                 self._round(found[1], budget)
             except Stopped as stopped:
                 stop = stopped.status
-        alpha, b = self._alpha * ~problem._is_own, self._state[1]
-        if problem.is_linear and self._is_free:  # The scores were those of the centred points.
-            b = b + (self._state[0] - problem.X @ (problem.X.T @ problem._coefficients(alpha)))[0]
-        solution = Solution(problem, alpha=alpha, b=b - b.mean() if self._is_free else None)
-        return Attempt(solution, found[0], self.iterations, stop or "converged", stop)
+        alpha, (scores, b), X = (self._alpha * ~self._is_own).ravel(), self._state, form.points.X
+        if form.points.is_linear and form.has_equalities:  # The scores were of centred points.
+            b = b + (scores - X @ (X.T @ form.coefficients(alpha)))[0]
+        offsets = b - b.mean() if form.has_equalities else None
+        return Attempt(Answer(form, alpha=alpha, offsets=offsets), found[0], stop)

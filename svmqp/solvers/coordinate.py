@@ -1,10 +1,12 @@
 """Dual coordinate descent for the linear kernel on sparse or wide data.
 
 One multiplier moves at a time, at the cost of its row's non-zeros, and w = Σcᵢxᵢ is kept up to date
-(Hsieh and others, 2008). A single move cannot keep Σc = 0, so that constraint goes into the
+(Hsieh and others, 2008). A single move cannot keep Σc, so that constraint goes into the
 objective with the intercept as its multiplier. In the notation of `solvers/program.py`:
 
-    minimise ½‖w‖² − targetsᵀc + bΣc + (σ/2)(Σc)²,   and b ← b + σΣc after each sweep.
+    minimise ½‖w‖² − targetsᵀc + be + (σ/2)e²,   with e = Σc − total,
+
+and b ← b + σe after each sweep.
 
 An intercept that is not free is the same with σ = s² and no update: that is LIBLINEAR's method.
 """
@@ -18,14 +20,14 @@ from svmqp._numerics.jit import compiled
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
-from svmqp.formulations.dual import Dual
 from svmqp.kernels.gram import squared_norms
+from svmqp.problems.answer import Answer
+from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
-from svmqp.problems.solution import Solution
-from svmqp.solvers.base import Attempt, Solver, Stopped
-from svmqp.solvers.clock import Clock
+from svmqp.problems.standard_form import StandardForm
+from svmqp.solvers.base import Attempt, Request, Solver, Stopped
 from svmqp.solvers.iterate import Iterate
-from svmqp.solvers.program import DualProgram
+from svmqp.solvers.program import DualProgram, pair_equality
 
 _BRIEF_SWEEPS, _PATIENT_SWEEPS = 200, 5000  # counted in passes over all rows
 _MOST_SWEEPS_PER_STAGE = 200
@@ -65,81 +67,87 @@ def _sweep(
 
 
 class Coordinate(Solver):
-    def __init__(self, formulation: Formulation, clock: Clock, start: Solution | None) -> None:
-        super().__init__(formulation, clock, start)
-        problem = self.problem
-        if not (problem.is_linear and isinstance(formulation, Dual)):
-            raise InputError(
-                "Coordinate descent takes only the dual with the linear kernel, and cannot take "
-                f'the {formulation.name} formulation with {problem.kernel}. Use solver="auto".'
-            )
-        self._program = program = DualProgram(problem)
-        if problem._outputs or program.equalities or not problem._loss.is_quadratic:
-            raise InputError(
-                f"Coordinate descent cannot take {problem!r}: it needs a quadratic dual with one "
-                'equality at most. Use solver="auto".'
-            )
-        self._X, own = sparse.csr_matrix(problem.X), slice(program.pieces)
-        self._rows, norms = program.rows_of(np.arange(program.pieces)), squared_norms(self._X)
-        self._is_free = not program.has_origin
-        self._penalty = (
-            _PENALTY * (norms.mean() or 1.0) if self._is_free else problem._bias_variance
-        )
-        self._ridge = np.zeros(program.pieces) if program.ridge is None else program.ridge[own]
-        curvatures = norms[self._rows] + self._penalty + self._ridge + 1e-200
-        box = program.targets[own], program.lowest[own], program.highest[own]
-        self._limits = np.column_stack([*box, curvatures, self._ridge])
-        self._spans = self._X.indptr[self._rows[:, np.newaxis] + [0, 1]]
-        self._c = program.start(start)[own]
-        self._w, self._b = self._normal(self._c), self._penalty * self._c.sum()
-        if start is not None and self._is_free:
-            self._b = (float(start.b) - getattr(problem, "_centre", 0)) / program.scale
-        self._generator = np.random.default_rng(0)
+    name, works_on = "coordinate", "dual"
 
-    def _normal(self, c: Array) -> Array:
-        return self._X.T @ np.bincount(self._rows, c[: len(self._rows)])
+    @classmethod
+    def refusal(cls, form: StandardForm) -> InputError | None:
+        if not form.points.is_linear:
+            return InputError(
+                "Coordinate descent takes only the dual with the linear kernel, and cannot take "
+                f'{form.points.kernel}. Use solver="auto".'
+            )
+        has_more = form.has_equalities and (form.n_offsets > 1 or pair_equality(form) is None)
+        if form.outputs or has_more or not form.loss.is_quadratic:
+            return InputError(
+                "Coordinate descent cannot take this problem: it needs a quadratic dual with one "
+                'output, and at most one equality, whose entries are +1 or -1. Use solver="auto".'
+            )
+        return None
+
+    def __init__(self, what: Problem | Formulation, request: Request) -> None:
+        super().__init__(what, request)
+        form, start = self.form, request.start
+        self._program = program = DualProgram(form)
+        self._X, own = sparse.csr_matrix(form.points.X), slice(program.count)
+        if not (program.is_plain and program.S.data[0] == 1):
+            self._X = sparse.csr_matrix(program.S[own] @ self._X)
+        norms = squared_norms(self._X)
+        self._penalty = form.offset_variance
+        if form.has_equalities:
+            self._penalty = _PENALTY * (norms.mean() or 1.0)
+        ridge = np.zeros(program.count) if program.ridge is None else program.ridge[own]
+        box = program.targets[own], program.lowest[own], program.highest[own]
+        self._limits = np.column_stack([*box, norms + self._penalty + ridge + 1e-200, ridge])
+        self._spans = np.column_stack([self._X.indptr[:-1], self._X.indptr[1:]])
+        self._c = program.start(start)[own]
+        self._w, self._b = self._X.T @ self._c, self._penalty * (self._c.sum() - program.total)
+        if start is not None and form.has_equalities:
+            self._b = float(start.offsets[0] - form.centre[0]) / program.scale
+        self._generator = np.random.default_rng(0)
 
     def _feasible(self) -> Iterate:
         program = self._program
-        c = program.balance(np.append(self._c, [0.0] * program.has_origin))
+        c = program.balance(np.pad(self._c, (0, len(program.targets) - program.count)))
         residuals = program.targets - (0 if program.ridge is None else program.ridge * c)
-        residuals[: program.pieces] -= (self._X @ self._normal(c))[self._rows]
+        residuals[: program.count] -= self._X @ (self._X.T @ c[: program.count])
         return Iterate(program, c, residuals, program.movable, None)
 
     def advance(self, target: float, *, patient: bool) -> Attempt:
-        pieces, stop = self._program.pieces, None
-        budget = (_PATIENT_SWEEPS if patient else _BRIEF_SWEEPS) * max(pieces, 2000)
+        count, stop = self._program.count, None
+        sweep = max(count, 2000)
+        budget = self._iteration_limit(patient, _BRIEF_SWEEPS * sweep, _PATIENT_SWEEPS * sweep)
         while (gap := (iterate := self._feasible()).gap()) > target and not stop:
             self.clock.tick(gap)
             try:
                 self._stage(
-                    iterate.residuals[:pieces], min(0.5, max(1e-2, target / gap / 2)), budget
+                    iterate.residuals[:count], min(0.5, max(1e-2, target / gap / 2)), budget
                 )
             except Stopped as stopped:
                 stop = stopped.status
-        solution = Solution(self.problem, alpha=self._program.alpha(iterate.c))
-        return Attempt(solution, gap, self.iterations, stop or "converged", stop)
+        return Attempt(Answer(self.form, alpha=self._program.alpha(iterate.c)), gap, stop)
 
     def _stage(self, residuals: Array, share: float, budget: int) -> None:
         """Cut the violation to this share, leaving out the rows that rest firmly at a bound."""
         X, c, lowest, highest = self._X, self._c, self._limits[:, 1], self._limits[:, 2]
         slopes = residuals - self._b
-        urges = np.maximum(
+        violations = np.maximum(
             np.where(c < highest, slopes, -np.inf), np.where(c > lowest, -slopes, -np.inf)
         )
-        violation = urges.max()
-        if not violation > 32 * UNIT * (1 + abs(self._b)):
+        largest = violations.max()
+        if not largest > 32 * UNIT * (1 + abs(self._b)):
             raise Stopped(Status.STALLED)
-        rows = np.flatnonzero(urges >= -violation)
+        rows = np.flatnonzero(violations >= -largest)
         parts = read_only(self._spans), read_only(X.indices), read_only(X.data)
         for _ in range(_MOST_SWEEPS_PER_STAGE):
             self._generator.shuffle(rows)
-            self._b, worst = _sweep(parts, rows, self._limits, c, self._w, self._b, self._penalty)
-            self._b += self._penalty * c.sum() * self._is_free
-            self.iterations += len(rows)
+            order = rows[: max(budget - self.iterations, 0)]
+            self._b, worst = _sweep(parts, order, self._limits, c, self._w, self._b, self._penalty)
+            if self.form.has_equalities:
+                self._b += self._penalty * (c.sum() - self._program.total)
+            self.iterations += len(order)
             if self.clock.tick():
                 raise Stopped(Status.TIME_LIMIT)
             if self.iterations >= budget:
                 raise Stopped(Status.ITERATION_LIMIT)
-            if worst <= share * violation:
+            if worst <= share * largest:
                 return

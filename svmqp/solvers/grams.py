@@ -1,82 +1,79 @@
-"""The matrix G of `program.py` for each kind of dual. Like a `Gram`, none is ever stored."""
+"""The matrix G of `program.py`. Like a `Gram`, it is never stored."""
 
+import math
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from svmqp._numerics.types import Array, Matrix
 
-_MOST_DENSE_EQUALITIES = 256
+_FEW_EQUALITIES, _MOST_DENSE_EQUALITIES = 4, 256
 
 
-def _distinct(rows: Array, count: int) -> tuple[Array, Array]:
-    """The distinct rows, and the place of each given one among them, without a sort."""
-    is_used = np.zeros(count, dtype=bool)
-    is_used[rows] = True
-    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[rows]
+class ConstraintGram:
+    """S(K + constant)Sᵀ + diag(ridge), where S has a row for each variable.
 
+    With several outputs, S has a column for each point and output, as in the standard form.
+    """
 
-class Pieces:
-    """One or two variables for each row, perhaps the origin after them, and a ridge."""
+    def __init__(
+        self,
+        base: Any,
+        S: Matrix,
+        ridge: Array | None,
+        outputs: tuple[int, ...] = (),
+        constant: float = 0.0,
+    ) -> None:
+        self._base, self._S, self._ridge, self._constant = base, S, ridge, constant
+        self._outputs, self._width = outputs, math.prod(outputs)
+        self._count = S.shape[1] // self._width
+        # Where each variable has one point, G is that point's kernel value times a direction.
+        entries = np.diff(S.indptr)
+        self._points: Array | None = None
+        if outputs or entries.max(initial=0) <= 1:
+            owners = np.repeat(np.arange(len(entries)), entries)
+            self._points = np.zeros(len(entries), dtype=int)
+            self._points[owners] = S.indices // self._width
+            shape = len(entries), self._width
+            self._directions = sparse.csr_matrix((S.data, S.indices % self._width, S.indptr), shape)
+            self._is_empty, self._is_unsigned = entries == 0, bool((S.data == 1).all())
+        self._transposed = S.T
 
-    def __init__(self, base: Any, count: int, pieces: int, ridge: Array | None) -> None:
-        self._base, self._count, self._pieces, self._ridge = base, count, pieces, ridge
-
-    def _rows(self, variables: Array) -> Array:
-        return np.minimum(variables, self._pieces - 1) // (self._pieces // self._count)
+    def _distinct_points(self, variables: Array) -> Array:
+        is_used = np.zeros(self._count, dtype=bool)
+        is_used[self._S[variables].indices if self._points is None else self._points[variables]] = (
+            True
+        )
+        return np.flatnonzero(is_used)
 
     def square(self, variables: Array) -> Array:
-        block, origin = self._base.square(self._rows(variables)), variables == self._pieces
-        block[origin] = block[:, origin] = 0
+        if self._points is None:
+            points = self._distinct_points(variables)
+            S = self._S[variables][:, points]
+            block = np.ascontiguousarray(S @ (S @ self._base.square(points)).T)
+        else:
+            block, empty = self._base.square(self._points[variables]), self._is_empty[variables]
+            if self._constant:
+                block += self._constant
+            if not self._is_unsigned:
+                directions = self._directions[variables].toarray()
+                block *= directions @ directions.T
+            block[empty] = block[:, empty] = 0
         if self._ridge is not None:
             block[np.diag_indices(len(block))] += self._ridge[variables]
         return block
 
     def product(self, variables: Array, moved: Array, weights: Array) -> Array:
-        sums = np.bincount(self._rows(moved), weights * (moved < self._pieces), self._count)
-        (rows, places), columns = (
-            _distinct(self._rows(variables), self._count),
-            np.flatnonzero(sums),
-        )
-        result = self._base.product(rows, columns, sums[columns])[places] * (
-            variables < self._pieces
-        )
-        if self._ridge is not None:
-            result += (self._ridge * np.bincount(moved, weights, len(self._ridge)))[variables]
-        return result
-
-
-class ClassPairs:
-    """Variable (i, k) has the features (φ(xᵢ), s) in its own class, and their negative in class k.
-
-    So it is 0 where k is the row's own class, as is the origin, which comes last.
-    """
-
-    def __init__(self, base: Any, y: Array, classes: int, variance: float) -> None:
-        self._base, self._y, self._classes, self._variance = base, y, classes, variance
-
-    def _places(self, variables: Array) -> tuple[Array, Array, Array]:
-        rows, others = np.divmod(variables, self._classes)
-        is_origin, rows = rows == len(self._y), np.minimum(rows, len(self._y) - 1)
-        return rows, self._y[rows], np.where(is_origin, self._y[rows], others)
-
-    def square(self, variables: Array) -> Array:
-        (rows, own, others), units = self._places(variables), np.eye(self._classes)
-        block, directions = self._base.square(rows), units[own] - units[others]
-        block += self._variance
-        block *= directions @ directions.T
-        return block
-
-    def product(self, variables: Array, moved: Array, weights: Array) -> Array:
-        rows, own, others = self._places(moved)
-        (columns, places), weights = _distinct(rows, len(self._y)), weights * (own != others)
-        sums = np.zeros((len(columns), self._classes))
-        np.add.at(sums, (places, own), weights)
-        np.add.at(sums, (places, others), -weights)
-        rows, own, others = self._places(variables)
-        rows, places = _distinct(rows, len(self._y))
-        scores = self._base.product(rows, columns, sums) + self._variance * sums.sum(axis=0)
-        return scores[places, own] - scores[places, others]
+        """G[variables][:, moved] @ weights."""
+        change = np.bincount(moved, weights, self._S.shape[0])
+        coefficients = (self._transposed @ change).reshape(self._count, *self._outputs)
+        columns = np.flatnonzero(coefficients.reshape(self._count, -1).any(axis=1))
+        scores = np.zeros(coefficients.shape)
+        if len(rows := self._distinct_points(variables)) and len(columns):
+            scores[rows] = self._base.product(rows, columns, coefficients[columns])
+        result = self._S @ (scores + self._constant * coefficients.sum(axis=0)).ravel()
+        return (result if self._ridge is None else result + self._ridge * change)[variables]
 
 
 class Penalised:
@@ -84,7 +81,7 @@ class Penalised:
 
     def __init__(self, gram: Any, A: Matrix, weight: float) -> None:
         self._gram, self.weight = gram, weight
-        self._A = A.toarray() if A.shape[0] == 1 else A.tocsc()
+        self._A = A.toarray() if A.shape[0] <= _FEW_EQUALITIES else A.tocsc()
 
     def square(self, variables: Array) -> Array:
         block, part = self._gram.square(variables), self._A[:, variables]

@@ -23,10 +23,10 @@ def largest(values: Array, count: int, above: float = -math.inf) -> Array:
 
 @dataclass(eq=False)
 class Iterate:
-    """A c with Σc = 0, and its residuals, which are up to date on the `live` rows (in order).
+    """A c with the right sum, and its residuals, which are up to date on the sorted `live` rows.
 
     Every other row is at a bound. `gram` offers G's blocks and products. With further equalities
-    it is `Penalised`, and the residuals include −Aᵀλ, with λ = `offsets` + weight·(Ac − d).
+    it is `Penalised`, and the residuals include −Aᵀλ, with λ = `multipliers` + weight·(Ac − d).
     """
 
     program: Program
@@ -34,7 +34,7 @@ class Iterate:
     residuals: Array
     live: Array
     gram: Any
-    offsets: Array | float = 0.0
+    multipliers: Array | float = 0.0
 
     @staticmethod
     def at(program: Program, c: Array, gram: Any) -> "Iterate":
@@ -73,7 +73,7 @@ class Iterate:
         """Begin the method of multipliers, if there are further equalities. λ does not move yet."""
         if self.program.equalities:
             self.gram = Penalised(self.gram, self.program.equalities[0], weight)
-            self.offsets = -weight * self.misses(self.c)
+            self.multipliers = -weight * self.misses(self.c)
 
     def misses(self, c: Array) -> Array:
         """Ac − d, with 0 where that is only rounding."""
@@ -87,7 +87,7 @@ class Iterate:
         """Add to λ, and return what that added to the residuals."""
         assert self.program.equalities
         shift = -(self.program.equalities[0].T @ change)
-        self.offsets, self.residuals = self.offsets + change, self.residuals + shift
+        self.multipliers, self.residuals = self.multipliers + change, self.residuals + shift
         return shift
 
     def tighten(self, noise: float, most_doublings: int = 50) -> bool:
@@ -111,14 +111,19 @@ class Iterate:
             gap = _hard_margin_gap(c, r, program.targets[rows], value)
         else:
             gap = self._box_gap(rows, c, r)
-        if program.equalities:  # The value is then minus ½‖v‖², less the multipliers' part.
-            misses, wanted = self.misses(self.c), program.equalities[1]
-            multipliers = self.offsets + self.gram.weight * misses
-            value = -value - multipliers @ (wanted + misses) / 2
-            gap += max(np.abs(multipliers) @ np.abs(misses), value * np.abs(misses / wanted).max())
-        if value > 0:
-            return float(min(1, gap / (value + gap))) if gap < math.inf else 1.0
-        return 1.0 if gap or value or program.equalities else 0.0
+        if program.equalities:  # The residuals hold −Aᵀλ, which is no part of the value.
+            misses, (A, wanted) = self.misses(self.c), program.equalities
+            multipliers = self.multipliers + self.gram.weight * misses
+            value += float(multipliers @ (wanted + misses)) / 2
+            sizes = np.maximum(np.abs(wanted), abs(A) @ np.abs(self.c)) + 1e-300
+            gap += max(
+                np.abs(multipliers) @ np.abs(misses), abs(value) * np.abs(misses / sizes).max()
+            )
+            if not value:
+                return 1.0
+        if not gap < math.inf:
+            return 1.0
+        return float(min(1, gap / (abs(value + program.constant) + gap))) if gap else 0.0
 
     def _box_gap(self, rows: Array, c: Array, r: Array) -> float:
         """What each row could gain by moving alone, at the best intercept."""
@@ -127,7 +132,12 @@ class Iterate:
         if program.has_origin:
             b = self.residuals[-1]
         elif program.is_smooth:
-            b = r[c != 0].mean() if c.any() else 0.0
+            is_free = (below < 0) & (above > 0)
+            b = (
+                r[is_free].mean()
+                if is_free.any()
+                else (r[above > 0].max(initial=r.min()) + r[below < 0].min(initial=r.max())) / 2
+            )
         else:  # It is where the room of the rows with r below it makes up the room above all c.
             order = np.argsort(r)
             at = np.searchsorted(np.cumsum((above - below)[order]), above.sum())

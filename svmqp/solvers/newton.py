@@ -5,43 +5,44 @@ from functools import cached_property
 import numpy as np
 
 from svmqp.errors import InputError, TooLargeError
-from svmqp.formulations.base import Formulation
-from svmqp.problems.problem import MOST_FACTORED_ROWS
+from svmqp.problems.points import MOST_FACTORED_ROWS
 from svmqp.problems.record import Status
-from svmqp.problems.solution import Solution
+from svmqp.problems.standard_form import StandardForm
 from svmqp.solvers.base import Attempt, Solver, shortfall
-from svmqp.solvers.clock import Clock
-from svmqp.solvers.finish.smooth import NewtonSteps, newton_fits
 from svmqp.solvers.interior.margins import MOST_FEATURES
+from svmqp.solvers.refinement.smooth import NewtonSteps, newton_fits
 
 _MOST_STEPS = 300
 
 
 class Newton(Solver):
-    is_the_finish = True
+    name, works_on = "newton", "primal"
+    needs_refinement = False
 
-    def __init__(self, formulation: Formulation, clock: Clock, start: Solution | None) -> None:
-        super().__init__(formulation, clock, start)
-        if not self.problem._loss.is_smooth:
-            raise InputError(
-                f"Newton's method needs a smooth loss, and cannot take the {self.problem.loss} "
-                'loss. Use solver="auto".'
+    @classmethod
+    def refusal(cls, form: StandardForm) -> InputError | None:
+        if not form.loss.is_smooth or form.outputs:
+            return InputError(
+                "Newton's method needs a smooth loss and one output, and cannot take a loss with "
+                'a corner, such as the hinge, or several classes. Use solver="auto".'
             )
-        if not newton_fits(self.problem):
-            raise TooLargeError(
+        if not newton_fits(form):
+            return TooLargeError(
                 f"Newton's method takes up to {MOST_FACTORED_ROWS:,} rows, or any number with the "
                 f"linear kernel and up to {MOST_FEATURES:,} features. For larger data, use the "
                 "squared hinge with SMO or coordinate descent."
             )
+        return None
 
     @cached_property
     def _method(self) -> NewtonSteps:
-        return NewtonSteps(self.problem, self.start)
+        return NewtonSteps(self.form, self.request.start)
 
     def advance(self, target: float, *, patient: bool) -> Attempt:
+        limit = self._iteration_limit(patient, _MOST_STEPS, self.iterations + _MOST_STEPS)
         with np.errstate(all="ignore"):
-            is_done = self._method.run(target, _MOST_STEPS, self.clock)
-        solution, stop = self._method.solution(), None
-        if (gap := shortfall(solution)) > target and not is_done:
+            is_done = self._method.run(target, limit - self.iterations, self.clock)
+        answer, stop, self.iterations = self._method.answer(), None, self._method.steps
+        if (gap := shortfall(answer)) > target and not is_done:
             stop = Status.TIME_LIMIT if self.clock.tick() else Status.ITERATION_LIMIT
-        return Attempt(solution, gap, self._method.steps, stop or "converged", stop)
+        return Attempt(answer, gap, stop)

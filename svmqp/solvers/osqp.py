@@ -9,12 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
+from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
+from svmqp.problems.answer import zero_answer
+from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
-from svmqp.problems.solution import Solution
-from svmqp.solvers.base import Attempt, Solver, shortfall, zero_solution
-from svmqp.solvers.clock import Clock
-from svmqp.solvers.frame import Frame
+from svmqp.solvers.base import Attempt, Request, shortfall
+from svmqp.solvers.outside import OutsideSolver
 from svmqp.solvers.sessions import OSQP_HAS_ITERATE, OSQP_INTERRUPTED, OSQP_SOLVED, OSQPSession
 from svmqp.solvers.worker import OutOfTime, Worker, WorkerDied
 
@@ -24,25 +25,25 @@ _SEPARATE_ABOVE = 2e9  # operations to factor, which take about two seconds
 _SMALLEST_EPS = 1e-14
 
 
-class OSQP(Solver):
-    handover = 1e-2
+class OSQP(OutsideSolver):
+    name, handover = "osqp", 1e-2
 
-    def __init__(self, formulation: Formulation, clock: Clock, start: Solution | None) -> None:
-        super().__init__(formulation, clock, start)
-        formulation._check_quadratic()
-        formulation._check_size()
+    def __init__(self, what: Problem | Formulation, request: Request) -> None:
+        super().__init__(what, request)
+        self.formulation.check_quadratic()
+        self.formulation.check_size()
+        if "max_iter" in request.options:
+            raise InputError(
+                "OSQP runs in short spells, so give max_iter to solve, not in options."
+            )
         self._eps = 1e-3
-        self._best, self._gap = zero_solution(self.problem), math.inf
-
-    @cached_property
-    def _frame(self) -> Frame:
-        return Frame(self.formulation)
+        self._best, self._gap = zero_answer(self.form), math.inf
 
     @cached_property
     def _worker(self) -> Worker:
-        framed = self._frame.formulation
-        start = framed._to_qp_point(self._frame.forward(self.start)) if self.start else None
-        separate = framed._factoring_cost > _SEPARATE_ABOVE
+        framed, answer = self._frame.formulation, self.request.start
+        start = framed.qp_point(self._frame.forward(answer)) if answer else None
+        separate = framed.factoring_cost > _SEPARATE_ABOVE
         return Worker(OSQPSession(framed.to_qp(), start), self.clock, separate=separate)
 
     def advance(self, target: float, *, patient: bool) -> Attempt:
@@ -52,10 +53,10 @@ class OSQP(Solver):
             stop, words = Status.TIME_LIMIT, "stopped"
         except WorkerDied as error:
             stop, words = Status.SOLVER_FAILED, str(error)
-        return Attempt(self._best, min(self._gap, 1.0), self.iterations, words, stop)
+        return Attempt(self._best, min(self._gap, 1.0), stop, words)
 
     def _iterate(self, target: float, patient: bool) -> tuple[Status | None, str]:
-        budget = _PATIENT_ITERATIONS if patient else _BRIEF_ITERATIONS
+        budget = self._iteration_limit(patient, _BRIEF_ITERATIONS, _PATIENT_ITERATIONS)
         worker, words = self._worker, "unsolved"
         while self._gap > target:
             if self.clock.tick(min(self._gap, 1.0)):
@@ -64,13 +65,16 @@ class OSQP(Solver):
                 return Status.ITERATION_LIMIT, words
             if self._eps < _SMALLEST_EPS:
                 return Status.STALLED, words
+            spell = min(max(self.iterations // 2, _SHORTEST_SPELL), _LONGEST_SPELL)
+            spell = int(min(spell, self.request.max_iter - self.iterations))
             reply = worker(
                 {
                     "eps_abs": self._eps,
                     "eps_rel": self._eps,
-                    "max_iter": min(max(self.iterations // 2, _SHORTEST_SPELL), _LONGEST_SPELL),
+                    "max_iter": spell,
                     "polishing": patient,
                     "time_limit": min(max(self.clock.remaining, 1e-3), 1e10),
+                    **self.request.options,
                 }
             )
             self.iterations, words = self.iterations + reply.iterations, reply.words
@@ -78,10 +82,11 @@ class OSQP(Solver):
                 raise KeyboardInterrupt
             if reply.code not in OSQP_HAS_ITERATE or not np.isfinite([*reply.x, *reply.y]).all():
                 return Status.SOLVER_FAILED, words
-            solution = self._frame.back(self._frame.formulation.from_qp(reply.x, reply.y))
-            if (gap := shortfall(solution)) <= self._gap:
-                self._best, self._gap = solution, gap
-            if reply.code == OSQP_SOLVED:
+            answer = self._frame.back(self._frame.formulation.from_qp(reply.x, reply.y))
+            if (gap := shortfall(answer)) <= self._gap:
+                self._best, self._gap = answer, gap
+            # After one success, OSQP can go on saying "solved" when it runs out of iterations.
+            if reply.code == OSQP_SOLVED and reply.iterations < spell:
                 self._eps /= 10
         return None, words
 

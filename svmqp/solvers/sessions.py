@@ -3,10 +3,12 @@
 from typing import Any, NamedTuple
 
 from svmqp._numerics.types import Array
+from svmqp.errors import InputError
 from svmqp.formulations.qp import QP
 
 OSQP_SOLVED, OSQP_INTERRUPTED = 1, 10
 OSQP_HAS_ITERATE = (1, 2, 7, 8)  # Under any other status, x and y hold a filler value.
+_PER_CALL = {"eps_abs", "eps_rel", "max_iter", "polishing", "time_limit"}
 
 
 class OSQPReply(NamedTuple):
@@ -32,13 +34,18 @@ class OSQPSession:
             # Its infeasibility tests misfire on small margins, so they are all but turned off.
             strict = {"eps_prim_inf": 1e-12, "eps_dual_inf": 1e-12}
             try:
-                solver.setup(qp.P, qp.q, qp.A, qp.l, qp.u, verbose=False, **strict, **settings)
+                solver.setup(qp.P, qp.q, qp.A, qp.l, qp.u, **{"verbose": False} | strict | settings)
+            except (TypeError, ValueError) as error:
+                raise InputError(f"OSQP refused its options: {error}") from None
             except osqp.OSQPException as error:
                 return OSQPReply(0, f"setup failed with error {error.args[0]}")
             if self._start is not None:
                 solver.warm_start(*self._start)
             self._solver = solver
-        self._solver.update_settings(**settings)
+        # The other settings can only be set up, and not changed.
+        self._solver.update_settings(
+            **{name: settings[name] for name in settings.keys() & _PER_CALL}
+        )
         result = self._solver.solve(raise_error=False)
         return OSQPReply(
             result.info.status_val, result.info.status, result.info.iter, result.x, result.y
@@ -52,6 +59,7 @@ class CvxpyReply(NamedTuple):
     iterations: int = 0
     solution: Any = None
     is_refusal: bool = False
+    is_error: bool = False
 
 
 class CvxpySession:
@@ -71,7 +79,7 @@ class CvxpySession:
             raw = chain.solve_via_data(model, data, warm_start=False, solver_opts=dict(options))
             solution = chain.invert(raw, inverse)
         except Exception as error:  # Each solver fails in its own way.
-            return CvxpyReply(f"{type(error).__name__}: {error}")
+            return CvxpyReply(f"{type(error).__name__}: {error}", is_error=True)
         iterations = int(solution.attr.get("num_iters") or 0)
         solution.attr = {}  # The solver's own objects do not pickle.
         has_answer = solution.status in cp.settings.SOLUTION_PRESENT

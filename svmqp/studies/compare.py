@@ -14,20 +14,19 @@ from svmqp.errors import InputError, NotSeparableError, TooLargeError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
 from svmqp.formulations.hard_margin import HardMargin
-from svmqp.formulations.loss_form import HingeLoss, LossForm
+from svmqp.formulations.hinge_loss import HingeLoss, LossForm
 from svmqp.formulations.soft_margin import SoftMargin
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
+from svmqp.problems.standard_form import StandardForm
+from svmqp.solvers.base import Request
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.routes import (
-    checked_solver,
-    checked_time_limit,
-    checked_tolerance,
-    is_tall,
-    route,
-)
-from svmqp.solvers.runs import Request
+from svmqp.solvers.dispatch import dispatch
+from svmqp.solvers.limits import checked_time_limit, checked_tolerance
+from svmqp.solvers.outside import primal_of
+from svmqp.solvers.registry import SOLVERS, Choice, checked_choice, checked_solver, solver_class
+from svmqp.solvers.user import USERS_FORMULATION, name_of
 from svmqp.studies.solve import is_custom
 from svmqp.studies.verify import certificate_of, verify
 from svmqp.verification.assessment import Verdict, assess
@@ -40,63 +39,67 @@ _NOT_SEPARABLE, _TOO_LARGE = "not_separable", "too_large"
 _SOLVE_TOL = 1e-9
 
 
-def _plan(problem: Problem, solvers: Sequence[str]) -> Iterator[tuple[Formulation, str]]:
-    """The bundled solvers each get the one formulation that they work on."""
-    own = HardMargin if problem.is_hard_margin else SoftMargin
-    only: dict[str, Any] = dict.fromkeys(("smo", "coordinate", "blocks", "exact"), Dual)
-    only |= dict.fromkeys(("interior", "newton"), own)
-    kinds: list[Any] = [HardMargin] * problem.is_standard
+def _plan(
+    problem: Problem, solvers: Sequence[Choice]
+) -> Iterator[tuple[Formulation | Problem, Choice]]:
+    """A bundled solver gets the one formulation that it works on, and a user's the problem."""
+    formulations: list[Formulation] = [HardMargin(problem)] if problem.is_standard else []
     if not problem.is_hard_margin:
-        kinds += [SoftMargin, LossForm if problem._loss.is_smooth else HingeLoss]
-    for kind in [*kinds, Dual]:
-        yield from ((kind(problem), name) for name in solvers if only.get(name, kind) is kind)
+        unconstrained = HingeLoss if problem.form.loss.is_hinge else LossForm
+        formulations += [SoftMargin(problem), unconstrained(problem)]
+    only = {"primal": type(primal_of(problem)), "dual": Dual}
+    for formulation in [*(formulations or [primal_of(problem)]), Dual(problem)]:
+        for name in (solver for solver in solvers if isinstance(solver, str)):
+            works_on = "either" if name == "auto" else solver_class(name).works_on
+            if only.get(works_on, type(formulation)) is type(formulation):
+                yield formulation, name
+    yield from ((problem, solver) for solver in solvers if callable(solver))
 
 
-def _default_solvers(problem: Problem) -> list[str]:
+def _default_solvers(form: StandardForm) -> list[str]:
     """A general solver, and the bundled ones that suit the problem."""
-    if not problem._loss.is_quadratic:
+    if not form.loss.is_quadratic:
         return ["cvxpy:CLARABEL", "newton"]
-    on_dual = "blocks" if problem._outputs else "smo"
-    on_primal = "newton" if problem._loss.is_smooth else "interior"
-    return ["osqp", on_dual, *[on_primal] * is_tall(problem)]
+    on_dual = "smo" if SOLVERS["blocks"].refusal(form) else "blocks"
+    on_primal = "newton" if form.loss.is_smooth else "interior"
+    is_suited = form.points.is_tall and not (form.outputs and form.loss.is_smooth)
+    return ["osqp", on_dual, on_primal] if is_suited else ["osqp", on_dual]
 
 
-def _row(formulation: Formulation, solver: str, request: Request, tol: float) -> Row:
+def _row(what: Formulation | Problem, solver: Choice, request: Request, tol: float) -> Row:
     started = time.perf_counter()
 
-    def without_answer(status: str, note: str) -> Row:
-        seconds = time.perf_counter() - started
-        return Row(
-            formulation=formulation.name, solver=solver, status=status, seconds=seconds, note=note
-        )
+    def row(status: str, **figures: Any) -> Row:
+        figures.setdefault("seconds", time.perf_counter() - started)
+        figures["formulation"] = USERS_FORMULATION
+        if isinstance(what, Formulation):
+            figures.update(formulation=what.name, size=None if status == _TOO_LARGE else what.size)
+        name = solver if isinstance(solver, str) else name_of(solver)
+        return Row(solver=name, status=status, **figures)
 
     try:
-        outcome = route(formulation, solver, request)
+        outcome = dispatch(what, solver, request)
     except TooLargeError as error:
-        return without_answer(_TOO_LARGE, f"too large. {error}")
+        return row(status=_TOO_LARGE, note=f"too large. {error}")
     except NotSeparableError:
         note = "no solution. A point lies in both classes' convex hulls, as checked exactly."
-        return replace(without_answer(_NOT_SEPARABLE, note), size=formulation.size)
-    assessment = assess(outcome.solution, tol, sharpen=outcome.status is not Status.TIME_LIMIT)
-    certificate, info = (
-        certificate_of(assessment.with_witness(outcome.assessment.witness)),
-        outcome.info,
-    )
+        return row(status=_NOT_SEPARABLE, note=note)
+    solution, info, found = outcome.solution, outcome.info, outcome.assessment
+    has_time = outcome.status is not Status.TIME_LIMIT
+    assessment = assess(solution.answer, tol, sharpen=has_time, floor=found.floor)
+    certificate = certificate_of(solution, assessment.with_witness(found.witness))
     is_optimal = certificate.verdict is Verdict.OPTIMAL
     note = "ran out of time." if outcome.status is Status.TIME_LIMIT else certificate.reason
-    return Row(
-        formulation=formulation.name,
-        solver=solver,
+    return row(
         status=Status.OPTIMAL if is_optimal else outcome.status,
         seconds=info.seconds,
-        size=formulation.size,
         verdict=certificate.verdict,
         objective=to_float(certificate.solution.objective),
-        gap_before_finish=info.gap_before_finish,
+        gap_before_finish=info.gap_before_refinement,
         gap=certificate.gap,
         worst_kkt=certificate.kkt.worst.residual,
         counts=certificate.counts,
-        rescued=is_optimal and info.gap_before_finish > tol,
+        rescued=is_optimal and info.gap_before_refinement > tol,
         note="" if is_optimal else f"{note} {info.advice or ''}".strip(),
         certificate=certificate,
     )
@@ -107,10 +110,10 @@ def _with_distances(row: Row, reference: Row) -> Row:
         return row
     solution, other = row.certificate.solution, reference.certificate.solution
     b, low, high = (to_floats(np.array(x)) for x in (solution.b, *reference.certificate.b_interval))
-    b = b - b.mean() if b.ndim else b
-    distance = math.sqrt(solution._normal.distance_squared(other._normal))
+    b = b - b.mean() if solution.problem.form.outputs else b
+    distance = math.sqrt(solution.answer.normal.distance_squared(other.answer.normal))
     return replace(
-        row, distance_w=distance, distance_b=max(0.0, float(np.max([low - b, b - high])))
+        row, distance_w=distance, distance_b=float(np.max([low - b, b - high], initial=0))
     )
 
 
@@ -128,15 +131,15 @@ def _related(row: Row, problem: Problem, reference: Row | None) -> Row:
         note = f"undecided, which is no disagreement: {cause}"
         return replace(row, relation=HardMarginRelation.UNDECIDED, note=note)
     counted = problem.counted
-    needed = (to_floats(hard.solution.alpha)[counted] / problem.weights[counted]).max()
+    least_C = (to_floats(hard.solution.alpha)[counted] / problem.weights[counted]).max()
     # Where α is not unique, this one may pass C although another does not. The values then tell.
-    if soft.upper < hard.lower if soft else needed > problem.C:
+    if soft.upper < hard.lower if soft else least_C > problem.C:
         note = (
             "a different optimum, certified against its own dual. The soft margin would "
-            f"coincide with it from C = max alpha = {needed:.6g}."
+            f"coincide with it from C = max alpha = {least_C:.6g}."
         )
         return replace(row, relation=HardMarginRelation.DIFFERENT, note=note)
-    why = f"C >= max alpha = {needed:.6g}" if needed <= problem.C else "their optima are equal"
+    why = f"C >= max alpha = {least_C:.6g}" if least_C <= problem.C else "their optima are equal"
     row = replace(
         row,
         relation=HardMarginRelation.COINCIDES,
@@ -166,7 +169,7 @@ def _conclude(rows: Sequence[Row], reference: Row | None, tol: float) -> tuple[A
 
 
 def _solve_builtin(problem: Problem, tol: float, clock: Clock) -> Solution:
-    return route(problem, "auto", Request(tol=tol, clock=clock)).solution
+    return dispatch(problem, "auto", Request(tol=tol, clock=clock)).solution
 
 
 @overload
@@ -176,7 +179,7 @@ def compare(problem: "Custom", **options: Any) -> "CustomComparison": ...
 def compare(  # type: ignore[misc]
     problem: Any,
     *,
-    solvers: Sequence[str] | None = None,
+    solvers: Sequence[Choice] | None = None,
     tol: float = 1e-6,
     refine: bool = True,
     time_limit: float | None = 30.0,
@@ -184,14 +187,14 @@ def compare(  # type: ignore[misc]
 ) -> Any:
     """Solve every formulation with every solver that takes it, and verify each answer.
 
-    Each solver is first asked to reach `tol` alone. The finish follows, unless `refine` is False.
+    Each solver is first asked to reach `tol` alone. Refinement follows, unless `refine` is False.
     Rows agree when each is certified within `tol`, so two valid optima never disagree.
 
     A `Custom` model is set beside the standard problem that it started from, and its own dual.
 
     Args:
-        solvers: names as for `solve`. By default "osqp" (for the logistic loss, Clarabel) and the
-            bundled solvers that suit the problem.
+        solvers: names or functions, as for `solve`. By default "osqp" (for the logistic loss,
+            Clarabel) and the bundled solvers that suit the problem.
         time_limit: seconds for each row. A row that runs out says so, and the others still run.
     """
     if not (isinstance(problem, Problem) or is_custom(problem)):
@@ -200,8 +203,9 @@ def compare(  # type: ignore[misc]
         )
     tol, seconds = checked_tolerance(tol), checked_time_limit(time_limit)
     if solvers is None:
-        solvers = _default_solvers(problem) if isinstance(problem, Problem) else "auto"
-    names = list(map(checked_solver, [solvers] if isinstance(solvers, str) else solvers))
+        solvers = _default_solvers(problem.form) if isinstance(problem, Problem) else "auto"
+    is_several = not (isinstance(solvers, str) or callable(solvers))
+    names = list(map(checked_choice, solvers if is_several else [solvers]))
     if not names:
         raise InputError("solvers is empty. Name at least one.")
     if not isinstance(problem, Problem):
@@ -209,7 +213,7 @@ def compare(  # type: ignore[misc]
 
         return entry.compare(
             problem,
-            names,
+            list(map(checked_solver, names)),
             tol,
             refine=refine,
             new_clock=lambda: Clock(seconds, tol, progress),

@@ -10,7 +10,6 @@ import numpy as np
 from svmqp._display.tables import Printable, Table, number, plain
 from svmqp._numerics.inputs import to_floats
 from svmqp.errors import InputError
-from svmqp.problems.classification import Classification
 from svmqp.problems.problem import Intercept, Problem
 from svmqp.problems.solution import Solution
 from svmqp.solvers.ball import Ball, enclosing_ball
@@ -45,10 +44,11 @@ class LeaveOneOutBounds(Printable):
 
 
 def _has_radius_bound(problem: Problem) -> bool:
-    if not (isinstance(problem, Classification) and problem.intercept is Intercept.FREE):
-        return False
-    costs = problem.costs[problem.counted]
-    return problem.loss == "squared-hinge" or (problem.is_standard and costs.min() == costs.max())
+    if problem.is_standard:
+        costs = problem.costs[problem.counted]
+        return bool(costs.min() == costs.max())
+    has_free_b = problem.intercept is Intercept.FREE
+    return has_free_b and problem.loss == "squared-hinge" and not problem.form.outputs
 
 
 def leave_one_out_bounds(solution: Solution) -> LeaveOneOutBounds:
@@ -58,13 +58,18 @@ def leave_one_out_bounds(solution: Solution) -> LeaveOneOutBounds:
     hinge with equal weights.
     """
     certificate, problem = verify(solution), solution.problem
-    if hasattr(problem, "nu"):
+    if problem.takes("nu"):
         raise InputError(
             "Leaving a row out changes what nu means. For a NuClassification, solve "
             "problem.with_C(C), with the certificate's nu.equivalent_C."
         )
-    if getattr(problem, "y", None) is None:
+    if not problem.takes("y"):
         raise InputError(f"A {type(problem).__name__} has no y, so no row can be an error.")
+    if not problem.form.loss.upper:
+        raise InputError(
+            f"{problem.loss} charges nothing for an error, so a row can be wrong without being a "
+            "support vector. The bounds need upper > 0."
+        )
     if certificate.verdict is not Verdict.OPTIMAL or not solution.has_dual:
         raise InputError(
             f"The bounds hold only at the optimum, and need its alpha. {certificate.reason}"
@@ -76,6 +81,6 @@ def leave_one_out_bounds(solution: Solution) -> LeaveOneOutBounds:
     ball, is_bound = enclosing_ball(problem), certificate.support == Support.BOUND
     # With D = 2R, an error at a free support vector has α·D·max(D, 1/√C) ≥ 1.
     D, free_alpha = 2 * ball.radius, to_floats(solution.alpha)[~is_bound].sum()
-    factor = D if problem._loss.is_smooth else max(D, 1 / math.sqrt(problem.costs.max()))
+    factor = D if problem.form.loss.is_smooth else max(D, 1 / math.sqrt(problem.costs.max()))
     errors = is_bound.sum() + D * factor * free_alpha
     return LeaveOneOutBounds(share, float(errors / count), ball)

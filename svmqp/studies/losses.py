@@ -11,7 +11,7 @@ from svmqp._display.tables import Printable, Table, number, plain
 from svmqp._numerics.inputs import to_float
 from svmqp.errors import InputError
 from svmqp.problems.classification import Classification
-from svmqp.problems.losses import LOSSES
+from svmqp.problems.losses import LOSSES, Loss
 from svmqp.problems.multiclass import MULTICLASS_LOSSES, Multiclass
 from svmqp.problems.solution import Solution
 from svmqp.studies.reductions import Reduction, one_vs_one, one_vs_rest
@@ -74,7 +74,8 @@ def compare_losses(
     """Solve and certify each loss, with the problem's C, kernel, intercept and weights.
 
     Two classes get the hinge, squared hinge, least squares and logistic losses. A `Multiclass` gets
-    Weston–Watkins, Crammer–Singer, one-vs-one and one-vs-rest. `settings` go to `solve`.
+    Weston–Watkins, Crammer–Singer, one-vs-one and one-vs-rest. If the problem has a `Loss` of its
+    own, that comes last. `settings` go to `solve`.
     """
     if not isinstance(problem, Classification | Multiclass):
         raise InputError(
@@ -83,7 +84,7 @@ def compare_losses(
     if (X_test is None) != (y_test is None):
         raise InputError("Give both X_test and y_test, or neither.")
     if X_test is not None:
-        count, y_test = problem._new_points(X_test).values.shape[0], np.ravel(y_test)
+        count, y_test = problem.points.checked_new(X_test).values.shape[0], np.ravel(y_test)
         if len(y_test) != count:
             raise InputError(f"X_test has {count} rows but y_test has {len(y_test)} labels.")
         if not set(y_test.tolist()) & set(problem.classes.tolist()):
@@ -92,10 +93,12 @@ def compare_losses(
     variants: dict[str, Any]
     if isinstance(problem, Multiclass):
         variants = {loss: problem.with_loss(loss) for loss in MULTICLASS_LOSSES}
-        variants |= dict.fromkeys(_REDUCTIONS, problem)
+        variants |= dict.fromkeys(_REDUCTIONS, variants["weston-watkins"])
     else:
         variants = {loss: problem.with_loss(loss) for loss in LOSSES}
-    rows = []
+    if isinstance(problem.loss, Loss):
+        variants[str(problem.loss)] = problem
+    rows, labels = [], problem.classes[problem.exact_weights.members]
     for name, variant in variants.items():
         started = time.perf_counter()
         model: Solution | Reduction
@@ -107,7 +110,7 @@ def compare_losses(
             certificate = verify(model, time_limit=settings.get("time_limit"))
             verdict, is_support = certificate.verdict, certificate.support != Support.NONE
         seconds = time.perf_counter() - started
-        training = float(np.mean(model.predict(problem.X) != problem._given_y))
+        training = float(np.mean(model.predict(problem.X) != labels))
         test = None if X_test is None else float(np.mean(model.predict(X_test) != y_test))
         objective, support = to_float(model.objective), int(is_support.sum())
         rows.append(LossRow(name, verdict, objective, support, training, test, seconds, model))

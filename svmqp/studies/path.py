@@ -13,8 +13,8 @@ from svmqp.problems.classification import Classification
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.solvers.clock import Clock
+from svmqp.solvers.limits import checked_time_limit, checked_tolerance
 from svmqp.solvers.path.follow import Trace
-from svmqp.solvers.routes import checked_time_limit, checked_tolerance
 from svmqp.studies.solution_path import SolutionPath
 
 MOST_ROWS = 10_000  # The Gram matrix then takes 0.8 GB.
@@ -28,7 +28,7 @@ def _check_problem(problem: object) -> None:
     if not problem.is_standard:
         raise InputError(
             "path is for a Classification with the hinge loss and a free intercept, not "
-            f"{problem!r}. For any other problem, svmqp.sweep solves a grid of C with warm starts."
+            f"{problem!r}. For others that have a C, svmqp.sweep solves a grid of it."
         )
     if len(problem.counted) > MOST_ROWS:
         raise TooLargeError(

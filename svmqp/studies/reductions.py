@@ -11,6 +11,7 @@ from svmqp._display.tables import Printable, Table, number, plain
 from svmqp._numerics.inputs import Numbers, to_float, to_floats
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
+from svmqp.problems.losses import Loss
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
@@ -77,16 +78,16 @@ class Reduction(Printable):
 
     def decision_function(self, X: Any) -> Array:
         """A column for each class: its votes under one-vs-one, or its f(x) under one-vs-rest."""
-        points = self.problem._new_points(X)
+        points = self.problem.points.checked_new(X)
         values = []
         for part in self.parts:
-            own = Numbers(points.values[:, part.rows]) if self.problem._is_stored else points
-            values.append(to_floats(part.solution._normal.evaluate(own) + part.solution.b))
+            own = Numbers(points.values[:, part.rows]) if self.problem.points.is_stored else points
+            values.append(to_floats(part.solution.answer.normal.evaluate(own) + part.solution.b))
         return class_scores(self.parts, values, len(self.problem.classes))
 
     def predict(self, X: Any) -> Array:
         """The label of each row of X. Ties go to the first class."""
-        return self.problem._decide(self.decision_function(X))
+        return self.problem.decide(self.decision_function(X))
 
     def _label(self, index: int | None) -> Any:
         return None if index is None else self.problem.classes.tolist()[index]
@@ -130,12 +131,17 @@ def solve_and_certify(problem: Problem, **settings: Any) -> Certificate:
 def _reduce(problem: Multiclass, name: str, settings: dict[str, Any]) -> Reduction:
     if not isinstance(problem, Multiclass):
         raise InputError(f"{name} needs a Multiclass problem, not {type(problem).__name__}.")
+    if isinstance(problem.loss, Loss):
+        raise InputError(
+            f"{name} solves hinge problems, and would ignore {problem.loss}. Solve the Multiclass "
+            "itself, or each part as a Classification with that loss."
+        )
     indices, parts = range(len(problem.classes)), []
     pairs: Any = combinations(indices, 2) if name == "one-vs-one" else product([None], indices)
     for negative, positive in pairs:
         members = indices if negative is None else [negative, positive]
         rows = np.flatnonzero(np.isin(problem.y, members))
-        certificate = solve_and_certify(problem._binary(rows, positive), **settings)
+        certificate = solve_and_certify(problem.binary(rows, positive), **settings)
         parts.append(Part(positive, negative, rows, certificate))
     return Reduction(problem, name, tuple(parts))
 

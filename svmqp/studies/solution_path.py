@@ -18,10 +18,10 @@ from svmqp.problems.frozen import locked
 from svmqp.problems.labels import listed
 from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.solution import Solution
-from svmqp.solvers.path.follow import Trace, assess_at
+from svmqp.problems.wording import Position
+from svmqp.solvers.path.follow import Trace, assess_on_line
 from svmqp.studies.solve import solve
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.categories import Position
 
 # In the order of the tracer's OUTSIDE, ON and INSIDE.
 _POSITIONS = (Position.OUTSIDE_MARGIN, Position.ON_MARGIN, Position.INSIDE_MARGIN)
@@ -116,22 +116,23 @@ class SolutionPath(Printable):
         started, C = time.perf_counter(), self._checked(C)
         if math.isinf(C) and self.hard_margin_from is None:
             return solve(self.problem.with_C(C), tol=self.tol)
-        found = assess_at(self._knots, C, self.tol)
+        on_line = self._knots.solution(C)
+        found = assess_on_line(on_line, self.tol)
         if found.verdict is not Verdict.OPTIMAL:
-            return solve(found.solution.problem, tol=self.tol, start=found.solution)
+            return solve(on_line.problem, tol=self.tol, start=on_line)
         info = SolveInfo(
             formulation="dual",
             solver="path",
             tol=self.tol,
             solver_status=self.status.value,
             iterations=0,
-            gap_before_finish=found.gap,
-            finish_steps=0,
+            gap_before_refinement=found.gap,
+            refinement_steps=0,
             gap=found.gap,
             seconds=time.perf_counter() - started,
-            finish_seconds=0.0,
+            refinement_seconds=0.0,
         )
-        return found.solution._with(status=Status.OPTIMAL, info=info)
+        return Solution.of(on_line.problem, found.answer, Status.OPTIMAL, info)
 
     def alpha(self, C: float) -> Array:
         """α at a finite C. It is read off the line: far quicker than `at`, but not checked."""
@@ -149,7 +150,7 @@ class SolutionPath(Printable):
             raise InputError(
                 f"y has {listed(sorted(unknown, key=str))}, but the classes are {listed(classes)}."
             )
-        if (rows := self.problem._new_points(X).values.shape[0]) != len(labels):
+        if (rows := self.problem.points.checked_new(X).values.shape[0]) != len(labels):
             raise InputError(f"X has {rows} rows, but y has {len(labels)} labels.")
         solutions = (self._line_at(self._checked(value)) for value in np.ravel(C))
         return np.array([np.mean(solution.predict(X) != labels) for solution in solutions])

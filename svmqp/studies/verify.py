@@ -1,8 +1,6 @@
 """`verify`: the verifier, with a witness solved for where the answer alone does not settle it."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, overload
 
@@ -10,9 +8,11 @@ from svmqp.errors import InputError
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
+from svmqp.solvers.base import Request
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.routes import checked_time_limit, checked_tolerance, route, witness_tolerance
-from svmqp.solvers.runs import Outcome, Request
+from svmqp.solvers.dispatch import dispatch
+from svmqp.solvers.driver import Outcome
+from svmqp.solvers.limits import checked_time_limit, checked_tolerance, witness_tolerance
 from svmqp.verification.assessment import Assessment, Verdict, assess
 from svmqp.verification.certificate import Certificate, certify
 
@@ -30,32 +30,30 @@ def solve_for_witness(
     """None where the solver cannot take the problem."""
     with Clock(seconds, tol, None) as clock:
         try:
-            return route(problem, solver, Request(tol=tol, clock=clock))
+            return dispatch(problem, solver, Request(tol=tol, clock=clock))
         except InputError:
             return None
 
 
 def _needs_witness(assessment: Assessment) -> bool:
-    """A missing half that was only guessed at would make the gap look worse than it is."""
+    """A missing side that was only guessed at would make the gap look worse than it is."""
     if assessment.verdict is Verdict.OPTIMAL or assessment.lacks_convexity:
         return False
     is_whole = len(assessment.supplied) == 2
     return not is_whole or assessment.verdict is Verdict.UNDECIDED or assessment.upper == math.inf
 
 
-def _settle_uniqueness(problem: Problem, in_floats: Callable[[], bool | None]) -> bool | None:
-    if (known := in_floats()) is not None or problem.n_samples > _MOST_ROWS_FOR_EXACT_UNIQUENESS:
-        return known
+def _uniqueness_by_exact_solve(problem: Problem) -> bool | None:
+    if problem.n_samples > _MOST_ROWS_FOR_EXACT_UNIQUENESS:
+        return None
     outcome = solve_for_witness(problem, "exact", 1e-9, _UNIQUENESS_SECONDS)
     if outcome is None or outcome.status is not Status.OPTIMAL:
         return None
-    return certify(outcome.assessment).alpha_unique
+    return certify(outcome.solution, outcome.assessment).alpha_unique
 
 
-def certificate_of(assessment: Assessment) -> Certificate:
-    certificate = certify(assessment)
-    settle = partial(_settle_uniqueness, assessment.solution.problem, certificate._uniqueness)
-    return replace(certificate, _uniqueness=settle)
+def certificate_of(solution: Solution, assessment: Assessment) -> Certificate:
+    return certify(solution, assessment, partial(_uniqueness_by_exact_solve, solution.problem))
 
 
 def _verify_custom(solution: object, tol: float, seconds: float | None) -> "CustomCertificate":
@@ -80,8 +78,9 @@ def verify(  # type: ignore[misc]
 ) -> Any:
     """Check an answer from the data alone, whoever produced it.
 
-    The verdict is "optimal" if each half supplied is feasible and shown to be within `tol`
-    (relative) of the optimum, "not_optimal" if one is shown not to be, and otherwise "undecided".
+    An answer has a primal side (w, b), a dual side α, or both. The verdict is "optimal" if each
+    side supplied is feasible and shown to be within `tol` (relative) of the optimum, "not_optimal"
+    if one is shown not to be, and otherwise "undecided".
     An exact answer gets no tolerance. An answer to a `Custom` model gets a weaker certificate,
     which states its limits.
 
@@ -94,9 +93,9 @@ def verify(  # type: ignore[misc]
     tol, seconds = checked_tolerance(tol), checked_time_limit(time_limit)
     if not isinstance(solution, Solution):
         return _verify_custom(solution, tol, seconds)
-    problem, assessment = solution.problem, assess(solution, tol)
+    problem, assessment = solution.problem, assess(solution.answer, tol)
     if _needs_witness(assessment):
         outcome = solve_for_witness(problem, "exact", tol, seconds) if solution.is_exact else None
         outcome = outcome or solve_for_witness(problem, "auto", witness_tolerance(tol), seconds)
         assessment = assessment.with_witness(outcome.assessment if outcome else None)
-    return certificate_of(assessment)
+    return certificate_of(solution, assessment)

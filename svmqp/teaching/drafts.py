@@ -17,7 +17,8 @@ from typing import NamedTuple, TypeVar
 from flint import fmpq_mat
 
 from svmqp._numerics.rational import to_fractions
-from svmqp.verification.categories import Position, Support
+from svmqp.problems.wording import Position
+from svmqp.verification.categories import Support
 
 Kind = tuple[Position, Support]
 Point = tuple[int, int, int]  # x₁, x₂ and y

@@ -12,6 +12,7 @@ from svmqp.errors import InputError
 from svmqp.problems.classification import Classification
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
+from svmqp.problems.wording import Position
 from svmqp.studies.verify import verify
 from svmqp.teaching.drafts import FREE, KINDS, OUTSIDE, Kind, drafts
 from svmqp.teaching.grading.grade import Grade, grade
@@ -19,7 +20,7 @@ from svmqp.teaching.handout import Block, Handout, Heading, Paragraph
 from svmqp.teaching.statement import statement
 from svmqp.teaching.worked import MOST_ROWS, WorkedSolution
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.categories import Position, Support
+from svmqp.verification.categories import Support
 
 _FEWEST_ROWS, _USUAL_ROWS = 3, 5
 
@@ -50,7 +51,7 @@ class Exercise(Handout):
     def to_dict(self) -> dict[str, Any]:
         """The task, without its answer. C is None for the hard margin."""
         problem = self.problem
-        data = {"X": problem.X.astype(int), "y": problem.y.astype(int), "C": problem._exact_C}
+        data = {"X": problem.X.astype(int), "y": problem.y.astype(int), "C": problem.exact_C}
         return dict(plain({"seed": self.seed, **data}))
 
     def _blocks(self) -> Sequence[Block]:
@@ -126,5 +127,5 @@ def exercise(
         solution = Solution(problem, alpha=draft.alpha, w=draft.w, b=draft.b)
         certificate = verify(solution)
         if certificate.verdict is Verdict.OPTIMAL and (certificate.alpha_unique or is_degenerate):
-            return Exercise(problem, solution._with(status=Status.OPTIMAL), seed)
+            return Exercise(problem, Solution.of(problem, solution.answer, Status.OPTIMAL), seed)
     raise InputError("No such exercise was found. Allow more rows, or try another seed.")

@@ -23,7 +23,7 @@ def point_symbol(problem: Classification, index: object = "i") -> str:
 def _table(problem: Classification) -> Columns:
     y, costs, _ = problem.terms(exact=True)
     columns: dict[str, Any] = {"$i$": cells(range(problem.n_samples))}
-    if not problem._is_stored:
+    if not problem.points.is_stored:
         columns["$x_i$"] = [f"${vector(point)}$" for point in problem.data.exact()]
     columns["$y_i$"] = [f"${sign:+}$" for sign in y]
     if cost_symbol(problem) != "C" and not problem.is_hard_margin:
@@ -36,12 +36,12 @@ def _conventions(problem: Classification) -> Paragraph:
     negative, positive = problem.classes.tolist()
     if (negative, positive) != (-1, 1):
         parts += [" The class ", Label(positive), " is $+1$, and ", Label(negative), " is $-1$."]
-    if isinstance(kernel := problem._kernel, Polynomial):
+    if isinstance(kernel := problem.points.working_kernel, Polynomial):
         scale = "" if kernel.gamma == 1 else fraction(kernel.gamma) + r"\,"
         shift = f" + {fraction(kernel.coef0)}" if kernel.coef0 else ""
         formula = rf"({scale}x^\top z{shift})^{{{kernel.degree}}}"
         parts.append(rf" The kernel is $k(x, z) = \phi(x)^\top \phi(z) = {formula}$.")
-    elif problem._is_stored:
+    elif problem.points.is_stored:
         parts.append(r" The kernel $k(x, z) = \phi(x)^\top \phi(z)$ is given by its values.")
     return Paragraph(*parts)
 
@@ -51,7 +51,7 @@ def _primal(problem: Classification) -> Equations:
     constraint = rf"m_i = y_i (w^\top {point_symbol(problem)} + b) \ge 1"
     if not problem.is_hard_margin:
         if cost_symbol(problem) == "C":
-            objective += rf" + C \sum_i \xi_i, \qquad C = {fraction(problem._exact_C)}"
+            objective += rf" + C \sum_i \xi_i, \qquad C = {fraction(problem.exact_C)}"
         else:
             objective += r" + \sum_i C_i \xi_i"
         constraint += r" - \xi_i, \quad \xi_i \ge 0"

@@ -15,8 +15,8 @@ from svmqp.kernels.functions import Polynomial
 from svmqp.problems.classification import Classification
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
+from svmqp.problems.wording import Position
 from svmqp.studies.verify import verify
-from svmqp.verification.categories import Position
 from svmqp.verification.certificate import Certificate
 
 _TYPED_DIGITS, _LARGEST_TYPED_DENOMINATOR = 8, 1000
@@ -59,7 +59,7 @@ def as_typed(problem: Classification) -> Classification:
     Raises:
         InputError: the kernel is not rational, or a number is no short fraction.
     """
-    kernel = problem._kernel
+    kernel = problem.points.working_kernel
     if not problem.is_rational:
         raise InputError(
             f"Fractions need a linear, polynomial or precomputed kernel, not {kernel}. A sum or "
@@ -68,20 +68,19 @@ def as_typed(problem: Classification) -> Classification:
     if np.prod(problem.data.values.shape) > _MOST_TYPED_ENTRIES:
         raise TooLargeError(f"X has over {_MOST_TYPED_ENTRIES:,} entries, too many for fractions.")
     typed = np.vectorize(_typed, otypes=[object])
-    weights = typed(problem._class_weight)[(problem.y > 0).astype(int)]
-    if problem._sample_weight:
-        weights = weights * typed(problem._sample_weight.exact())
+    given = problem.exact_weights
+    weights = typed(given.by_class)[given.members] * typed(given.by_row.exact())
     if isinstance(kernel, Polynomial):
         kernel = dataclasses.replace(kernel, gamma=_typed(kernel.gamma), coef0=_typed(kernel.coef0))
     other = Classification(
         typed(problem.data.exact()),
-        problem._given_y,
-        C=problem.C if problem.is_hard_margin else _typed(problem._exact_C),
+        problem.decide(problem.y),
+        C=problem.C if problem.is_hard_margin else _typed(problem.exact_C),
         kernel=kernel,
         sample_weight=weights,
     )
     is_same = (
-        kernel == problem._kernel
+        kernel == problem.points.working_kernel
         and np.array_equal(other.data.exact(), problem.data.exact())
         and np.array_equal(other.terms(exact=True).costs, problem.terms(exact=True).costs)
     )
@@ -90,7 +89,7 @@ def as_typed(problem: Classification) -> Classification:
 
 def exact_gram(problem: Problem) -> Array:
     rows = np.arange(problem.n_samples)
-    block = exact_block(problem._kernel, problem.data, rows, rows)
+    block = exact_block(problem.points.working_kernel, problem.data, rows, rows)
     return to_fractions(block.flat).reshape(block.shape)
 
 
@@ -114,4 +113,5 @@ def simplest_optimum(found: Certificate) -> Certificate:
     if (corner := nonnegative_solution(system, target)) is None:
         return found
     alpha[rows] = corner[: len(rows)]
-    return verify(Solution(problem, alpha=alpha, b=solution.b)._with(status=solution.status))
+    answer = Solution(problem, alpha=alpha, b=solution.b).answer
+    return verify(Solution.of(problem, answer, solution.status))

@@ -229,7 +229,7 @@ def worked_solution(problem: Classification) -> WorkedSolution:
         NotSeparableError: no hard margin exists.
     """
     check_standard(problem, "worked_solution", MOST_ROWS)
-    if problem.n_features > _MOST_FEATURES and not problem._is_stored:
+    if problem.n_features > _MOST_FEATURES and not problem.points.is_stored:
         raise TooLargeError(
             f"worked_solution takes at most {_MOST_FEATURES} features, and the problem has "
             f"{problem.n_features:,}. Pass the Gram matrix with kernel=Precomputed()."

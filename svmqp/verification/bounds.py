@@ -1,6 +1,6 @@
 """Bounds on the optimum from any answer, however bad. `docs/certificates.md` has the argument.
 
-Every feasible (w, b, ξ) gives an upper bound and every feasible α a lower one. An answer that is
+Every feasible (w, β, ξ) gives an upper bound and every feasible α a lower one. An answer that is
 not feasible is first repaired. All values are intervals that allow for rounding.
 """
 
@@ -9,127 +9,128 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svmqp._numerics.compensated import dot, product
 from svmqp._numerics.inputs import to_float
-from svmqp._numerics.interval import TINY, Interval, round_down, round_up
+from svmqp._numerics.interval import TINY, UNIT, Interval, round_down, round_up
 from svmqp._numerics.types import Array, Real
-from svmqp.kernels.gram import squared_norms
-from svmqp.problems.classification import NuClassification
-from svmqp.problems.normal import normal_from
-from svmqp.problems.objectives import COST_ERROR, dual_value, primal_value
-from svmqp.problems.problem import Intercept, Problem
-from svmqp.problems.regression import Regression
-from svmqp.problems.solution import Solution
-from svmqp.verification.repairs import distance_to_feasible, imbalance_of, nearly_feasible
+from svmqp.problems.answer import Answer
+from svmqp.problems.feasible import Correction, exact_correction, nearly_feasible
 
-_UNBOUNDED = Interval(math.inf, math.inf)
+_UNBOUNDED, _UNKNOWN = Interval(math.inf, math.inf), Interval(-math.inf, math.inf)
 
 
 class Value(NamedTuple):
-    """The objective of one half of an answer: as it was given, and once made feasible."""
+    """The primal or the dual objective of an answer: as it was given, and once made feasible."""
 
     given: Interval
     repaired: Interval
 
 
 class PrimalBound(NamedTuple):
-    """The repair multiplied (w, b) by `scale`."""
+    """The repair multiplied (w, β) by `scale`."""
 
     value: Value
     scale: Real
 
 
-def primal_bound(solution: Solution) -> PrimalBound:
-    problem, (excess, error) = solution.problem, solution._excess()
-
-    def objective(least_xi: Array, most_xi: Array) -> Interval:
-        return primal_value(problem, solution._normal, solution.b, solution.rho, least_xi, most_xi)
-
-    if problem.is_hard_margin:
+def primal_bound(answer: Answer) -> PrimalBound:
+    form, (residuals, error) = answer.form, answer.residuals_with_error
+    if form.is_hard_margin:
         # (w, b)/m is feasible, where m > 0 is the least margin.
-        half_norm = solution._normal.norm_squared().halved()
-        least = round_down(1 + round_down((excess - error)[problem.counted].min()))
+        half_norm = answer.normal.norm_squared().halved()
+        least = round_down(1 - round_up((residuals + error)[form.counted].max()))
         if not least > 0:
             return PrimalBound(Value(half_norm, _UNBOUNDED), 1)
         scale = round_up(1 / least)
-        if solution.has_primal:  # A w that is too long is judged as it stands.
+        if answer.has_primal:  # A w that is too long is judged as it stands.
             scale = max(scale, 1)
         factor = Interval.point(scale)
         return PrimalBound(Value(half_norm, half_norm * factor * factor), scale)
 
-    least_xi, most_xi = solution._least_slack(excess + error), solution._least_slack(excess - error)
-    if "xi" not in solution.given:
-        value = objective(least_xi, most_xi)
+    least_xi, most_xi = answer.least_slack(residuals - error), answer.least_slack(residuals + error)
+    if "xi" not in answer.given:
+        value = answer.primal_value(least_xi, most_xi)
         return PrimalBound(Value(value, value), 1)
-    xi = solution.xi
-    if not problem._loss.is_two_sided:
+    xi = answer.xi
+    if not form.loss.is_two_sided:
         least_xi, most_xi = np.maximum(least_xi, xi), np.maximum(most_xi, xi)
-    return PrimalBound(Value(objective(xi, xi), objective(least_xi, most_xi)), 1)
-
-
-def _largest_diagonal(problem: Problem, rows: slice) -> float:
-    """A number above k(x, x) at these rows."""
-    if problem.is_linear:
-        return 2 * float(squared_norms(problem.X[rows]).max()) + TINY
-    if problem._is_stored:
-        return 2 * float(np.abs(problem.data.values.diagonal()[rows]).max()) + TINY
-    return 2 * float(problem.gram.diagonal[rows].max()) + TINY
+    return PrimalBound(
+        Value(answer.primal_value(xi, xi), answer.primal_value(least_xi, most_xi)), 1
+    )
 
 
 class DualBound:
-    """The dual value of an answer's α. It keeps the repaired v, so that it can be sharpened.
+    """The dual value of an answer's α, and of an exactly feasible point near it.
 
-    `alpha` is feasible but for rounding. The point that is valued is exactly feasible, though
-    floats cannot hold it, and lies within `distance` of α in the 1-norm.
+    Attributes:
+        repaired: α made feasible but for rounding. It keeps its v, so that this can be sharpened.
+        correction: the rest of the way, which floats cannot hold. None if it was not found.
     """
 
-    def __init__(self, solution: Solution) -> None:
-        self._solution, problem = solution, solution.problem
-        self._problem, self.alpha = problem, nearly_feasible(problem, solution.alpha)
-        self._was_feasible = np.array_equal(self.alpha, solution.alpha)
-        self._signed = problem._coefficients(self.alpha)
-        self.normal = (
-            solution._dual_normal if self._was_feasible else normal_from(problem, self._signed)
-        )
-        self._has_one_equality = not (problem._outputs or isinstance(problem, NuClassification))
-        self.distance = 0.0 if self._has_one_equality else distance_to_feasible(problem, self.alpha)
-
-    def _for_balance(self) -> Interval:
-        """The change when the last imbalance r is taken off the largest cⱼ of its sign.
-
-        The linear term changes by −r·yⱼ, give or take the slope of the rest, and v by −rφ(xⱼ).
-        """
-        problem, signed = self._problem, self._signed
-        if problem.intercept is not Intercept.FREE or not (imbalance := imbalance_of(signed)):
-            return Interval.point(0)
-        row = int(np.argmax(signed) if imbalance > 0 else np.argmin(signed))
-        if abs(signed[row]) < 2 * abs(imbalance):
-            return Interval(-math.inf, math.inf)
-        slope = problem._loss.steepest_penalty(signed[row], problem.costs[row])
-        slope += problem.epsilon if isinstance(problem, Regression) else 0.0
-        r, target = Interval.around(imbalance, 0.0), Interval.around(float(problem.y[row]), slope)
-        curvature = Interval(0.0, _largest_diagonal(problem, slice(row, row + 1)))
-        return r * (self.normal.score_at(row) - target) - (r * r * curvature).halved()
-
-    def _for_distance(self) -> Interval:
-        """The most that the value changes when α moves by δ, and so c by 2δ at most."""
-        problem, (high, low, error) = self._problem, self.normal.scores
-        variance, moved = problem._bias_variance, 2 * self.distance
-        slope = (np.abs(high) + np.abs(low) + error).max() + problem._needed.max()
-        if variance:
-            sums = np.abs(self._signed.sum(axis=0)) + problem.n_samples * moved
-            slope += variance * sums.max()
-        curvature = _largest_diagonal(problem, slice(None)) + variance
-        return Interval.around(0.0, float(1.01 * moved * (slope + moved * curvature)))
+    def __init__(self, answer: Answer) -> None:
+        self._answer, form = answer, answer.form
+        alpha = nearly_feasible(form, answer.alpha)
+        is_unchanged = np.array_equal(alpha, answer.alpha)
+        self.repaired = answer if is_unchanged else Answer(form, alpha=alpha)
+        self.correction = None if answer.is_exact else exact_correction(form, alpha)
 
     def value(self) -> Value:
-        solution, problem = self._solution, self._problem
-        repaired = dual_value(problem, self.alpha, self.normal)
-        repaired += self._for_balance() if self._has_one_equality else self._for_distance()
-        # α is within the rounded Cᵢ, so α/(1 + 16u) is within the true ones, and D is concave.
-        repaired = repaired.widened(COST_ERROR * problem.terms(solution.is_exact).unit)
-        if self._was_feasible:
-            return Value(repaired, repaired)
-        return Value(dual_value(problem, solution.alpha, solution._dual_normal), repaired)
+        value = self.repaired.dual_value()
+        if self.correction:
+            value += self._change(self.correction)
+            # D is concave and D(0) = 0, so shrinking α takes no more than that share off D.
+            value = value.widened(self.correction.shrinkage)
+        elif not self._answer.is_exact:
+            value = Interval(-math.inf, value.high)
+        return Value(value if self.repaired is self._answer else self._answer.dual_value(), value)
+
+    def _change(self, correction: Correction) -> Interval:
+        """What the correction δ does to the dual value.
+
+        v was computed from rounded coefficients, and the exact ones for α + δ differ from those by
+        some Δ. The value changes by rᵀδ − Δᵀ(Φv) − ½‖ΦᵀΔ‖², less the change in the penalty.
+        """
+        form, normal = self.repaired.form, self.repaired.dual_normal
+        places, moves, drift, _ = correction
+        change, blur = self._coefficient_change(places, moves)
+        rows = np.flatnonzero((blur if blur.ndim == 1 else blur.sum(axis=1)) > 0)
+        high, low, error = normal.scores_at(rows)
+        change, blur = change[rows], blur[rows]
+        known = dot(moves, form.r[places]) - dot(change, high)
+        unknown = np.sum(blur * np.abs(high) + (np.abs(change) + blur) * (np.abs(low) + error))
+        unknown += 4 * UNIT * np.abs(moves) @ np.abs(form.r[places])
+        length = np.sum((np.abs(change) + blur).T @ form.points.lengths(rows))
+
+        sizes = np.abs(self.repaired.alpha) + np.abs(moves).sum() + drift
+        unknown += np.abs(moves) @ form.loss.steepest_penalty(sizes[places], form.costs[places])
+        if drift:  # Nothing but its size is known, so the steepest slope of all counts.
+            scores = np.abs(normal.scores).sum(axis=0)
+            slopes = form.combine_sizes(scores.reshape(len(scores), -1).max(axis=1)) + np.abs(
+                form.r
+            )
+            unknown += drift * (slopes + form.loss.steepest_penalty(sizes, form.costs)).max()
+            length += drift * form.combine_sizes(form.points.lengths()).max()
+        if not math.isfinite(unknown + length):
+            return _UNKNOWN
+        unknown = 1.01 * float(unknown) + TINY
+        return known + Interval(-unknown - 0.51 * float(length) ** 2, unknown)
+
+    def _coefficient_change(self, places: Array, moves: Array) -> tuple[Array, Array]:
+        """Δ, and a bound on its error, which is 0 only where Δ is 0."""
+        form, alpha = self.repaired.form, self.repaired.alpha
+        change, blur = np.zeros((2, form.S.shape[1]))
+        for place, move in zip(places, moves, strict=True):
+            entries = slice(*form.S.indptr[place : place + 2])
+            rows, terms = form.S.indices[entries], move * form.S.data[entries]
+            change[rows] += terms
+            blur[rows] += (len(places) + 8) * UNIT * np.abs(terms) + TINY
+        if not form.has_exact_coefficients:
+            _, lost, error = product(form.S, alpha, transposed=True)
+            is_used = np.zeros(len(change), dtype=bool)
+            is_used[form.S.indices[np.repeat(alpha != 0, np.diff(form.S.indptr))]] = True
+            change, blur = change + lost, blur + is_used * (error + 2 * UNIT * np.abs(lost))
+        shape = form.points.count, *form.outputs
+        return change.reshape(shape), blur.reshape(shape)
 
 
 def relative_gap(lower: Real, upper: Real, floor: float = 0) -> float:

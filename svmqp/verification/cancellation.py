@@ -1,22 +1,25 @@
-"""Exact proof that some multipliers in a box give Σzᵢyᵢφ(xᵢ) = 0, from floats that nearly do."""
+"""Exact proof that some α in a box has v = ΦᵀSᵀα = 0 and Bᵀα = g, from floats that nearly do."""
 
 import math
 
 import numpy as np
-from scipy import linalg
 
 from svmqp._numerics.inputs import dense, to_exact, to_floats
-from svmqp._numerics.types import Array, Real
+from svmqp._numerics.types import Array
 from svmqp.kernels.functions import Polynomial
-from svmqp.problems.duplicates import duplicate_groups
-from svmqp.problems.problem import Problem
+from svmqp.problems.feasible import two_way_moves
+from svmqp.problems.points import Points
+from svmqp.problems.standard_form import StandardForm
 
 _MOST_EQUATIONS, _MOST_ENTRIES = 300, 2_000_000
 
 
-def _features(problem: Problem, rows: Array) -> Array | None:
+def _features(points: Points, rows: Array) -> Array | None:
     """Exact rows M with Mᵀc = 0 only if Σcᵢφ(xᵢ) = 0, or None if they would be too many."""
-    kernel, width = problem._kernel, problem.data.values.shape[1]
+    kernel, width = points.working_kernel, points.data.values.shape[1]
+    if not points.is_rational:  # Only equal points are known to cancel.
+        groups = points.duplicate_groups(rows)
+        return np.eye(groups.max() + 1)[groups] if groups.max() < _MOST_EQUATIONS else None
     degree = kernel.degree if isinstance(kernel, Polynomial) else 1
     count = math.comb(width + degree, degree)
     if count > _MOST_EQUATIONS or count * len(rows) > _MOST_ENTRIES:
@@ -24,54 +27,68 @@ def _features(problem: Problem, rows: Array) -> Array | None:
             return None
         from svmqp.kernels.exact import exact_block
 
-        return exact_block(kernel, problem.data, rows, rows)
+        return exact_block(kernel, points.data, rows, rows)
     if not isinstance(kernel, Polynomial):
-        return (
-            dense(problem.data.values[rows])
-            if problem.data.given is None
-            else problem.data.given[rows]
-        )
-    points = problem.data.exact(rows)
-    return np.column_stack([points[:, list(at)].prod(axis=1) for at in kernel.monomials(width)])
+        return dense(points.data.as_given[rows])
+    X = points.data.exact(rows)
+    return np.column_stack([X[:, list(at)].prod(axis=1) for at in kernel.monomials(width)])
 
 
-def twins_cancel(problem: Problem, rows: Array, lowest: Array, highest: Array) -> bool:
-    """Whether z can cancel within each set of equal rows. This holds for every kernel."""
-    groups, ends = duplicate_groups(problem, rows), np.zeros((2, 2, len(rows)), dtype=object)
-    for end, values in zip(ends, (lowest, highest), strict=True):
-        np.add.at(end, ((problem.y[rows] > 0).astype(int), groups), values)
-    return bool((ends[0].max(axis=0) <= ends[1].min(axis=0)).all())
+def constraint_features(form: StandardForm, constraints: Array) -> Array | None:
+    """Likewise for these rows of SΦ."""
+    from svmqp._numerics import rational
+
+    S = form.S[constraints]
+    rows = np.unique(S.indices)
+    if not len(rows) > 0 or (features := _features(form.points, rows)) is None:
+        return None
+    if form.signs is not None:
+        signs = S.data.astype(int).astype(features.dtype)
+        return features[np.searchsorted(rows, S.indices)] * signs[:, np.newaxis]
+    if len(rows) * len(constraints) > _MOST_ENTRIES:
+        return None
+    return rational.to_array(rational.to_matrix(dense(S[:, rows])) * rational.to_matrix(features))
+
+
+def twin_sums(form: StandardForm, constraints: Array, values: Array) -> Array:
+    """For each set of equal points, the values' sums where S is −1 (row 0) and +1 (row 1)."""
+    assert form.signs is not None
+    groups = form.points.duplicate_groups(form.S.indices[constraints])
+    sums = np.zeros((2, len(constraints)), dtype=object)
+    np.add.at(sums, ((form.signs[constraints] > 0).astype(int), groups), values)
+    return sums
+
+
+def twins_cancel(form: StandardForm, constraints: Array, lowest: Array, highest: Array) -> bool:
+    """Whether α can cancel within each set of equal points. This holds for every kernel."""
+    least, most = (twin_sums(form, constraints, bound) for bound in (lowest, highest))
+    return bool((least.max(axis=0) <= most.min(axis=0)).all())
 
 
 def cancels_exactly(
-    problem: Problem, rows: Array, near: Array, box: tuple[Array, Array], class_sum: Real = None
+    form: StandardForm, constraints: Array, near: Array, box: tuple[Array, Array]
 ) -> bool:
-    """Whether moving the free entries of `near` gives exactly Σzyφ = 0 and Σzy = 0.
+    """Whether moving the free entries of `near` gives exactly v = 0 and Bᵀα = g.
 
-    The box's two ends are exact. With `class_sum`, z must also sum to that in each class.
+    α is 0 but for these constraints, and the box's two ends are exact. Where g is not 0, rᵀα must
+    vanish too, so that the dual value is 0.
     """
-    from svmqp._numerics import rational
     from svmqp.kernels.exact import exact_product
 
-    if not problem.is_rational or (features := _features(problem, rows)) is None:
+    if (features := constraint_features(form, constraints)) is None:
         return False
-    y, (lowest, highest) = problem.y[rows].astype(int), box
-    sums = [y] if class_sum is None else [(y > 0) * 1, (y < 0) * 1]
-    equations = np.vstack([features.T * y.astype(features.dtype), *sums])
+    rows = [form.r[constraints]] if form.g.any() else []
+    equations = np.vstack([features.T, *rows, dense(form.B[constraints]).T])
     target = np.zeros(len(equations), dtype=object)
-    target[-len(sums) :] = class_sum or 0
+    target[-form.n_offsets :] = form.exact_g
+    lowest, highest = box
     below, above = near - to_floats(lowest), to_floats(highest) - near
     room = np.maximum(np.minimum(below, above), 0)
-    nearest_end = np.where(above < below, highest, lowest)
-    exact = np.where(room < 1e-12 * to_floats(highest), nearest_end, to_exact(near))
-    # Pivoting puts first the rows that have the most room, and that span the equations best.
-    scaled = np.array(equations, dtype=float)
-    scaled = scaled / (np.abs(scaled).max(axis=1, keepdims=True) + 1e-300) * room
-    movers = linalg.qr(scaled, mode="r", pivoting=True)[1][: len(equations) + 8]
-    missing = target - exact_product(equations, exact)
-    reduced, pivots = rational.echelon(np.column_stack([equations[:, movers], missing]))
-    if len(movers) in pivots:
+    is_at_end = room <= 1e-12 * np.minimum(below + above, np.abs(near).max())
+    alpha = np.where(is_at_end, np.where(above < below, highest, lowest), to_exact(near))
+    places, moves = two_way_moves(equations, target - exact_product(equations, alpha), room)
+    if moves is None:
         return False
-    exact[movers[pivots]] += rational.to_fractions(reduced[:, -1])
-    is_inside = (exact >= lowest).all() and (exact <= highest).all()
-    return bool(is_inside and (exact_product(equations, exact) == target).all())
+    alpha[places] += moves
+    is_inside = (alpha >= lowest).all() and (alpha <= highest).all()
+    return bool(is_inside and (exact_product(equations, alpha) == target).all())

@@ -1,9 +1,9 @@
 """Where each point lies, and what kind of support vector it is, in the answer as given.
 
-No cut-off is a constant. An optimum has, in every piece, either no excess or α at the bound that
-the excess calls for. The nearer of the two is taken as what the piece means, and the largest such
-distance is the accuracy that the answer achieved. Under a smooth loss, the accuracy is how far α
-is from the loss's slope.
+No cut-off is a constant. At an optimum every constraint has either no residual, or α at the bound
+that the residual's sign calls for. The nearer of the two is taken as what the answer means, and
+the largest such distance is the accuracy that it achieved. Under a smooth loss, the accuracy is
+how far α is from the loss's slope.
 """
 
 from enum import StrEnum
@@ -14,31 +14,18 @@ import numpy as np
 from svmqp._numerics.inputs import to_floats
 from svmqp._numerics.interval import TINY, UNIT
 from svmqp._numerics.types import Array, Real
-from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.answer import Answer
+from svmqp.problems.losses import per_cost
 from svmqp.problems.problem import Problem
-from svmqp.problems.regression import Regression
-from svmqp.problems.solution import Solution
 
 _SAFETY = 4
 # However poor the answer, a point further than this from the margin is not called on it.
 _WIDEST_CUTOFF = 0.01
 
 
-class Position(StrEnum):
-    OUTSIDE_MARGIN = "outside_margin"  # m > 1
-    ON_MARGIN = "on_margin"  # m = 1
-    INSIDE_MARGIN = "inside_margin"  # 0 < m < 1
-    ON_HYPERPLANE = "on_hyperplane"  # m = 0
-    MISCLASSIFIED = "misclassified"  # m < 0
-
-
-class TubePosition(StrEnum):
-    INSIDE_TUBE = "inside_tube"  # |y − f| < ε
-    ON_TUBE = "on_tube"
-    OUTSIDE_TUBE = "outside_tube"
-
-
 class Support(StrEnum):
+    """What kind of support vector a point is."""
+
     NONE = "none"  # α = 0
     FREE = "free"  # 0 < α < Cᵢ
     BOUND = "bound"  # α = Cᵢ
@@ -52,88 +39,82 @@ class Categories(NamedTuple):
     cutoff: float
 
 
-def positions_of(problem: Problem) -> list[Position] | list[TubePosition]:
-    return list(TubePosition) if isinstance(problem, Regression) else list(Position)
-
-
-def least_by_row(problem: Problem, excess: Array) -> Array:
-    """The excess of each row's tightest piece."""
-    if isinstance(problem, Multiclass):
-        excess = np.where(problem._is_own, np.inf, excess)
-    return excess.min(axis=1) if excess.ndim == 2 else excess
-
-
-def position_codes(problem: Problem, excess: Array, rho: Real, cutoff: Array | float = 0) -> Array:
-    """Indices into `positions_of`, from each row's excess over the margin ρ."""
-    edges = [excess <= cutoff, excess < -cutoff]
-    if not isinstance(problem, Regression):
-        edges += [edges[1] & (excess <= cutoff - rho), edges[1] & (excess < -cutoff - rho)]
+def position_codes(
+    problem: Problem, residuals: Array, offsets: Array, cutoff: Array | float = 0
+) -> Array:
+    """Each row's place in the problem's `wording.positions`, from the constraints' residuals."""
+    worst = problem.form.worst_by_row(residuals)
+    edges = [worst >= -cutoff, worst > cutoff]
+    if len(problem.wording.positions) > 3:  # The hyperplane is where the margin is 0.
+        level: Real = problem.margin_level(problem.named_offsets(offsets))
+        edges += [edges[1] & (worst >= level - cutoff), edges[1] & (worst > level + cutoff)]
     return np.sum(edges, axis=0)
 
 
-def _support_codes(is_none: Array, is_bound: Array) -> Array:
-    codes = np.where(is_none, 0, np.where(is_bound, 2, 1))
-    return codes.max(axis=1) if codes.ndim == 2 else codes
-
-
-def _float_resolution(solution: Solution) -> Array:
-    """How far each margin moves when the answer's own entries are rounded."""
-    problem, sizes = solution.problem, np.abs(solution._normal.values)
-    if problem.is_linear:
-        blocks = np.array_split(np.arange(problem.n_samples), 1 + problem.n_samples // 20_000)
+def _float_resolution(answer: Answer, unit: float) -> Array:
+    """How far each residual moves when the answer's own entries are rounded."""
+    form, sizes = answer.form, np.abs(answer.normal.values)
+    points = form.points
+    if points.is_linear:
+        blocks = np.array_split(np.arange(points.count), 1 + points.count // 20_000)
         sizes = np.atleast_2d(sizes).max(axis=0)
-        terms = np.concatenate([abs(problem.X[rows]) @ sizes for rows in blocks])
+        scores = np.concatenate([abs(points.X[rows]) @ sizes for rows in blocks])
     else:
-        roots = np.sqrt(problem.gram.diagonal)
-        terms = roots * np.max(roots @ sizes)
-    return 16 * UNIT * (terms + np.abs(solution.b).max() + solution._unit)
+        roots = np.sqrt(points.gram.diagonal)
+        scores = roots * np.max(roots @ sizes)
+    scores = form.combine_sizes(scores)
+    return 16 * UNIT * (scores + abs(form.B) @ np.abs(answer.offsets) + unit)
 
 
 def _cutoff_from(distances: Array) -> float:
     return min(_SAFETY * float(distances.max(initial=0)), _WIDEST_CUTOFF)
 
 
-def _hinge_support(solution: Solution, excess: Array) -> tuple[Array, float]:
-    problem = solution.problem
-    costs = problem._piece_costs
-    alpha = np.clip(to_floats(solution.alpha), 0, costs)
-    scale = np.maximum(np.minimum(costs, alpha.max()), TINY)
-    xi, used = np.maximum(-excess, 0), alpha
-    if problem._shares_slack:
-        xi, used = xi.max(axis=1, keepdims=True), alpha.sum(axis=1, keepdims=True)
-    above_zero, below_top = alpha / scale, np.maximum(costs - used, 0) / scale
-    # An answer's leftover α on rows far from the margin shows what it cannot tell from 0 or Cᵢ.
-    dust, achieved = 0.0, 0.0
-    for to_bound, distance in ((above_zero, excess + xi), (below_top, xi + 0 * excess)):
-        means_bound = (to_bound < distance) | (costs == 0)
-        dust = max(dust, _cutoff_from(to_bound[means_bound]) + 64 * UNIT)
-        achieved = max(achieved, dust, _cutoff_from(distance[~means_bound]))
-    return _support_codes((above_zero <= dust) | (costs == 0), below_top <= dust), achieved
-
-
-def _smooth_support(solution: Solution, excess: Array) -> tuple[Array, float]:
-    problem, loss = solution.problem, solution.problem._loss
-    counts = problem._piece_costs > 0
-    slopes = solution.alpha / np.where(counts, problem._piece_costs, 1) / solution._unit
-    achieved = _cutoff_from(np.abs(slopes - loss.slope(-excess))[counts]) + 64 * UNIT
-    is_none = np.abs(slopes) <= achieved * np.abs(slopes).max(initial=0).clip(max=1)
-    return _support_codes(~counts | (is_none & loss.is_quadratic), np.zeros_like(counts)), achieved
-
-
-def categorise(solution: Solution) -> Categories:
-    problem, (excess, error) = solution.problem, solution._excess()
-    if solution.is_exact:
-        alpha, costs = solution.alpha, problem.terms(exact=True).costs
-        support = _support_codes((alpha <= 0) | (problem.weights == 0), alpha >= costs)
-        return Categories(position_codes(problem, excess, 1), support, 0.0)
-    unit, support_of = (
-        solution._unit,
-        _smooth_support if problem._loss.is_smooth else _hinge_support,
+def _support_at_corner(answer: Answer, residuals: Array) -> tuple[Array, Array, float]:
+    """Which α are 0, which are at another bound, and the accuracy achieved."""
+    form, (lowest, highest) = answer.form, answer.form.box
+    alpha = np.clip(to_floats(answer.alpha), lowest, highest)
+    scale = np.maximum(np.minimum(highest - lowest, np.abs(alpha).max()), TINY)
+    xi = form.per_constraint(form.per_slack(np.maximum(residuals, 0), np.max))
+    used = form.per_constraint(form.per_slack(alpha, np.sum))
+    above_lowest, below_highest = (alpha - lowest) / scale, np.maximum(highest - used, 0) / scale
+    # An answer's leftover α on rows far from the margin shows what it cannot tell from a bound.
+    noise, achieved = 0.0, 0.0
+    for to_bound, distance in ((above_lowest, xi - residuals), (below_highest, xi)):
+        means_bound = (to_bound < distance) | (form.costs == 0)
+        noise = max(noise, _cutoff_from(to_bound[means_bound]) + 64 * UNIT)
+        achieved = max(achieved, noise, _cutoff_from(distance[~means_bound]))
+    return (
+        np.abs(alpha) / scale <= noise,
+        np.minimum(above_lowest, below_highest) <= noise,
+        achieved,
     )
-    support, achieved = support_of(solution, excess / unit)
-    error = error.max(axis=1) if error.ndim == 2 else error
-    cutoff = np.minimum(
-        achieved * unit + error + _float_resolution(solution), _WIDEST_CUTOFF * unit
-    )
-    position = position_codes(problem, least_by_row(problem, excess), solution.rho, cutoff)
-    return Categories(position, support, float(cutoff.max()))
+
+
+def _smooth_support(answer: Answer, residuals: Array, unit: float) -> tuple[Array, Array, float]:
+    form, loss = answer.form, answer.form.loss
+    slopes = per_cost(answer.alpha, form.costs)
+    slope_unit = np.abs(loss.slope(np.array([-unit, unit]) / 2)).max() if loss.is_quadratic else 1
+    misses = np.abs(slopes - loss.slope(residuals))[form.counted] / slope_unit
+    achieved = _cutoff_from(misses) + 64 * UNIT
+    noise = achieved * min(np.abs(slopes).max(), slope_unit) if loss.is_quadratic else -np.inf
+    is_bound = (slopes <= loss.lower + noise) | (slopes >= loss.upper - noise)
+    return np.abs(slopes) <= noise, is_bound, achieved
+
+
+def categorise(problem: Problem, answer: Answer, unit: float) -> Categories:
+    """`unit` is the size of a typical residual."""
+    form, (residuals, error) = answer.form, answer.residuals_with_error
+    cutoff: Array | float = 0
+    if answer.is_exact:
+        is_none, is_bound = answer.alpha <= 0, answer.alpha >= form.exact_costs.exact
+    else:
+        if form.loss.is_smooth:
+            is_none, is_bound, achieved = _smooth_support(answer, residuals, unit)
+        else:
+            is_none, is_bound, achieved = _support_at_corner(answer, residuals / unit)
+        rounding = form.by_row(error + _float_resolution(answer, unit), np.max)
+        cutoff = np.minimum(achieved * unit + rounding, _WIDEST_CUTOFF * unit)
+    support = np.where(is_none | (form.costs == 0), 0, np.where(is_bound, 2, 1))
+    position = position_codes(problem, residuals, answer.offsets, cutoff)
+    return Categories(position, form.by_row(support, np.max), float(np.max(cutoff)))

@@ -128,6 +128,6 @@ class Comparison(Printable):
         if any(row.rescued for row in self.rows):
             notes.insert(0, "* Rescued by refinement: the solver alone stopped at the raw gap.")
         if self.reference and self.reference.certificate is not None:
-            notes.append(self.reference.certificate._remarks())
+            notes.append(self.reference.certificate.remarks())
         table = Table([_cells(row) for row in self.rows], _HEADINGS)
         return [repr(self.problem), table, *notes, self.summary]

@@ -1,13 +1,18 @@
 """The Karush–Kuhn–Tucker conditions, each with its worst rows.
 
-The duality gap splits exactly into them, with v = Σαᵢyᵢφ(xᵢ) and μᵢ = Cᵢ − αᵢ:
+The duality gap splits exactly into them. For two classes, with v = Σαᵢyᵢφ(xᵢ) and μᵢ = Cᵢ − αᵢ:
 
     P − D = ½‖w − v‖² + Σαᵢ(mᵢ − 1 + ξᵢ) + Σμᵢξᵢ − bΣαᵢyᵢ
+
+For any standard form, with v = ΦᵀSᵀα and the residuals e = r − SΦw − Bβ, that reads
+
+    P − D = ½‖w − v‖² + αᵀ(ξ − e) + Σ(c·loss(ξ) + penalty(α) − αξ) + βᵀ(g − Bᵀα)
 
 So stationarity in w and complementary slackness are measured as shares of the objective. So is
 what takes the place of a linear condition under a smooth loss or a penalised intercept.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,15 +20,12 @@ from typing import Any
 import numpy as np
 
 from svmqp._display.tables import Printable, Table, plain
-from svmqp._numerics.compensated import total
 from svmqp._numerics.inputs import to_float, to_floats
 from svmqp._numerics.interval import TINY
 from svmqp._numerics.types import Array
-from svmqp.problems.classification import NuClassification
-from svmqp.problems.multiclass import Multiclass
-from svmqp.problems.problem import Intercept, Problem
-from svmqp.problems.regression import Regression
-from svmqp.problems.solution import Solution
+from svmqp.problems.answer import Answer
+from svmqp.problems.losses import Loss
+from svmqp.problems.problem import Problem
 from svmqp.verification import feasibility
 
 _ROWS_NAMED = 5
@@ -84,28 +86,24 @@ class KKT(Printable, Mapping[str, Condition]):
         return [self.table()]
 
 
-def _by_row(values: Array, join: Any = np.sum) -> Array:
-    return join(values, axis=1) if values.ndim == 2 else values
+def _gap_terms(answer: Answer) -> tuple[Array, Array]:
+    """For each constraint α(ξ − residual), and for each slack the loss's share, such as μξ."""
+    form, xi, mu = answer.form, answer.xi, answer.mu
+    of_constraints = answer.alpha * (form.per_constraint(xi) - answer.residuals)
+    if form.loss.is_hinge:
+        return of_constraints, 0 * xi if mu is None else mu * xi
+    return of_constraints, form.loss.gap_shares(answer.alpha, xi, form.costs)
 
 
-def _gap_terms(solution: Solution) -> tuple[Array, Array]:
-    """α(excess + ξ) for each piece, and for each slack μξ or a smooth loss's mismatch."""
-    problem, xi, mu, alpha = solution.problem, solution.xi, solution.mu, solution.alpha
-    tightness = alpha * (solution._excess()[0].T + xi.T).T
-    if problem._loss.is_smooth:
-        return tightness, problem._loss.mismatch(alpha, xi, problem._piece_costs)
-    return tightness, 0 * xi if mu is None else mu * xi
-
-
-def gap_shares(solution: Solution) -> Array:
+def gap_shares(answer: Answer) -> Array:
     """Each row's share of the gap."""
-    return np.add(*map(_by_row, _gap_terms(solution)))
+    return np.add(*(answer.form.by_row(term, np.sum) for term in _gap_terms(answer)))
 
 
 def condition(
     name: str, formula: str, tol: float, by_row: Array, residual: float | None = None
 ) -> Condition:
-    by_row = np.nan_to_num(_by_row(by_row, np.max), nan=np.inf, posinf=np.inf)
+    by_row = np.nan_to_num(by_row, nan=np.inf, posinf=np.inf)
     residual = by_row.max(initial=0) if residual is None else residual
     residual = np.inf if np.isnan(residual) else float(residual)
     rows = np.flatnonzero(by_row > 0)
@@ -116,72 +114,91 @@ def condition(
     return Condition(name, formula, residual, residual <= tol, *worst)
 
 
+def _loss_formulas(loss: Loss) -> tuple[str, str, str]:
+    """Stationarity in ξ, the bounds on α, and complementary slackness in ξ."""
+    if not loss.is_quadratic:
+        return "alpha = C / (1 + exp(1 - xi))", "0 <= alpha <= C", ""
+    lowest, highest = (
+        {0.0: "0", 1.0: "C"}.get(end, f"{end:g} C") for end in (loss.lower, loss.upper)
+    )
+    box = f"{lowest} <= alpha <= {highest}"
+    if loss.upper == math.inf:
+        box = "(alpha has no sign)" if loss.lower == -math.inf else f"alpha >= {lowest}"
+    elif loss.lower == -math.inf:
+        box = f"alpha <= {highest}"
+    if loss.is_hinge:
+        return f"alpha + mu = {highest}", f"{box}, mu >= 0", ", mu xi = 0"
+    if not loss.is_smooth:
+        return "(the loss has a corner)", box, ", C loss(xi) = alpha xi"
+    is_square = loss.upper == math.inf and loss.lower in (0, -math.inf)
+    return f"alpha = {1 / loss.smoothing:g} C xi" if is_square else "alpha = C loss'(xi)", box, ""
+
+
 def _formulas(problem: Problem) -> dict[str, str]:
-    """The conditions in this problem's own terms."""
-    loss, c, excess = problem._loss, "alpha y", "m - 1"
-    if isinstance(problem, Regression):
-        c, excess = "(alpha - alpha*)", "eps -+ (y - f)"
-    elif isinstance(problem, Multiclass):
-        c = "c"
-    elif isinstance(problem, NuClassification):
-        excess = "m - rho"
-    margin = f"{excess} + xi {'=' if loss.is_two_sided else '>='} 0"
-    formulas = {
-        "stationarity_w": f"w = sum({c} phi(x))",
-        "stationarity_b": {
-            Intercept.FREE: f"sum({c}) = 0",
-            Intercept.ABSENT: "(no intercept)",
-            Intercept.PENALISED: f"b = s^2 sum({c})",
-        }[problem.intercept],
-        "stationarity_rho": "sum(alpha) = nu",
-        "stationarity_xi": loss.slope_formula,
-        "primal_feasibility": margin if loss.is_smooth else f"{margin}, xi >= 0",
-        "dual_feasibility": loss.box_formula,
-        "complementary_slackness": f"alpha ({excess} + xi) = 0"
-        + ", mu xi = 0" * (not loss.is_smooth),
-    }
-    if problem._shares_slack:
-        formulas["stationarity_xi"] = "sum(alpha) + mu = C"
-        formulas["dual_feasibility"] = "alpha >= 0, mu >= 0"
-    if problem.is_hard_margin:
-        formulas["stationarity_xi"], formulas["primal_feasibility"] = "(no slack)", "m >= 1"
-        formulas["dual_feasibility"] = "alpha >= 0"
-        formulas["complementary_slackness"] = "alpha (m - 1) = 0"
-    return formulas
-
-
-def check_kkt(solution: Solution, objective: Any, floor: float, tol: float) -> KKT:
-    """Measure every condition. `objective` is the scale of those that are shares of the gap."""
-    problem, no_rows = solution.problem, np.zeros(0)
-    scale, mass = (
-        max(abs(to_float(objective)), floor, TINY),
-        feasibility.least_mass(solution, floor),
-    )
-    distance = solution._normal.distance_squared(solution._dual_normal)
-    mismatch = no_rows
-    if not problem.is_linear:
-        mismatch = np.abs(to_floats(solution.coefficients - solution._signed_alpha))
-    (balance,) = feasibility.balance_violation(solution, mass).amounts
-    if variance := problem._bias_variance:
-        sums = np.array([total(c).middle for c in np.atleast_2d(solution._signed_alpha.T)])
-        balance = np.square(solution.b - variance * sums).sum() / (2 * variance * scale)
-    slackness, in_slack = (
-        _by_row(to_floats(np.abs(term))) / scale for term in _gap_terms(solution)
-    )
-    in_xi: tuple[Array, float | None] = in_slack, in_slack.sum()
-    if not problem._loss.is_smooth:
-        slackness = slackness + in_slack
-        in_xi = feasibility.slack_multiplier_violation(solution).amounts, None
-    measures = {
-        "stationarity_w": (mismatch, distance / 2 / scale),
-        "stationarity_b": (no_rows, balance),
-        "stationarity_rho": (no_rows, feasibility.nu_violation(solution).at_most()),
+    """The conditions in this problem's own words."""
+    form, wording = problem.form, problem.wording
+    in_xi, box, slackness = _loss_formulas(form.loss)
+    tightness = f"{wording.surplus} + xi"
+    margin = f"{tightness} = 0" if form.loss.is_two_sided else f"{tightness} >= 0"
+    if form.loss.is_hinge:
+        margin += ", xi >= 0"
+    if form.shares_slack:
+        in_xi, box = "sum(alpha) + mu = C", "alpha >= 0, mu >= 0"
+    if form.is_hard_margin:
+        in_xi, box, slackness = "(no slack)", "alpha >= 0", ""
+        tightness, margin = wording.surplus, f"{wording.surplus} >= 0"
+    formulas = {"stationarity_w": f"w = sum({wording.coefficient} phi(x))"}
+    for name in problem.offset_shapes:
+        equality = wording.equalities.get(name, f"sum({wording.coefficient}) = 0")
+        if form.offset_variance:
+            equality = f"b = s^2 sum({wording.coefficient})"
+        formulas[f"stationarity_{name}"] = equality if form.n_offsets else "(no intercept)"
+    return formulas | {
         "stationarity_xi": in_xi,
-        "primal_feasibility": (feasibility.primal_violation(solution).amounts, None),
-        "dual_feasibility": (feasibility.box_violation(solution, mass).amounts, None),
-        "complementary_slackness": (slackness, slackness.sum()),
+        "primal_feasibility": margin,
+        "dual_feasibility": box,
+        "complementary_slackness": f"alpha ({tightness}) = 0{slackness}",
     }
-    if not isinstance(problem, NuClassification):
-        del measures["stationarity_rho"]
+
+
+def check_kkt(problem: Problem, answer: Answer, objective: Any, floor: float, tol: float) -> KKT:
+    """Measure every condition. `objective` is the scale of those that are shares of the gap."""
+    form, scale = answer.form, max(abs(to_float(objective)), floor, TINY)
+    # Each condition gets its residual in every row, and its whole residual if that is not the most.
+    measures: dict[str, tuple[Array, float | None]] = {}
+
+    mismatch = no_rows = np.zeros(0)
+    if not form.points.is_linear:
+        mismatch = np.abs(to_floats(answer.coefficients - answer.dual_coefficients))
+        mismatch = mismatch.reshape(form.points.count, -1).max(axis=1)
+    measures["stationarity_w"] = (
+        mismatch,
+        answer.normal.distance_squared(answer.dual_normal) / 2 / scale,
+    )
+
+    misses = feasibility.equality_violation(answer, floor).amounts
+    if variance := form.offset_variance:
+        apart = answer.offsets - variance * form.offset_sums(answer.alpha)
+        misses = apart**2 / (2 * variance * scale)
+    for name, part in problem.named_offsets(misses).items():
+        measures[f"stationarity_{name}"] = (
+            no_rows,
+            np.sum(part) if variance else np.max(part, initial=0),
+        )
+
+    slackness, of_loss = (
+        form.by_row(to_floats(np.abs(term)), np.sum) / scale for term in _gap_terms(answer)
+    )
+    violations = {
+        "stationarity_xi": feasibility.slack_multiplier_violation(answer),
+        "primal_feasibility": feasibility.primal_violation(answer, floor),
+        "dual_feasibility": feasibility.box_violation(answer, floor),
+    }
+    measures |= {name: (form.by_row(v.amounts, np.max), None) for name, v in violations.items()}
+    if form.loss.is_smooth:
+        measures["stationarity_xi"] = of_loss, of_loss.sum()
+    else:
+        slackness = slackness + of_loss
+    measures["complementary_slackness"] = slackness, slackness.sum()
     formulas = _formulas(problem)
     return KKT([condition(name, formulas[name], tol, *found) for name, found in measures.items()])

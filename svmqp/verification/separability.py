@@ -1,7 +1,7 @@
 """Proof that no hard margin exists: a point in the convex hulls of both classes.
 
 A float witness can lie, and so can a solver's "infeasible". Here they only suggest rows, and the
-weights on those rows are found in exact arithmetic.
+weights on those rows are found in exact arithmetic. A hard margin has S = diag(y).
 """
 
 from collections.abc import Callable
@@ -13,16 +13,15 @@ from svmqp._display.tables import numbers
 from svmqp._numerics.inputs import to_floats
 from svmqp._numerics.types import Array
 from svmqp.errors import NotSeparableError
-from svmqp.problems.duplicates import duplicate_groups
-from svmqp.problems.problem import Problem
+from svmqp.problems.standard_form import StandardForm
 
 MOST_WITNESS_ROWS = 500
 
 
-def _error(problem: Problem, rows: Array, weights: Array) -> NotSeparableError:
-    exact = np.full(problem.n_samples, Fraction(0), dtype=object)
+def _error(form: StandardForm, rows: Array, weights: Array) -> NotSeparableError:
+    exact = np.full(form.n_constraints, Fraction(0), dtype=object)
     exact[rows] = weights
-    positive, negative = (np.flatnonzero((exact != 0) & (problem.y == sign)) for sign in (1, -1))
+    positive, negative = (np.flatnonzero((exact != 0) & (form.S.data == sign)) for sign in (1, -1))
     return NotSeparableError(
         f"The classes are not separable, so there is no hard margin: a weighted mean of the "
         f"positive rows {numbers(positive, 12)} equals one of the negative rows "
@@ -33,32 +32,31 @@ def _error(problem: Problem, rows: Array, weights: Array) -> NotSeparableError:
     )
 
 
-def refuse_contradictory_rows(problem: Problem) -> None:
+def refuse_contradictory_rows(form: StandardForm) -> None:
     """Raise if one point has both labels. Under RBF nothing else is inseparable."""
-    rows = problem.counted
-    groups, is_positive = duplicate_groups(problem, rows), problem.y[rows] > 0
+    rows = form.counted
+    groups, is_positive = form.points.duplicate_groups(rows), form.S.data[rows] > 0
     shared, positive, negative = np.intersect1d(
         groups[is_positive], groups[~is_positive], return_indices=True
     )
     if len(shared):
         pair = np.array([rows[is_positive][positive[0]], rows[~is_positive][negative[0]]])
-        raise _error(problem, pair, np.full(2, Fraction(1)))
+        raise _error(form, pair, np.full(2, Fraction(1)))
 
 
 def refuse_if_hulls_meet(
-    problem: Problem, rows: Array, give_up: Callable[[], bool] = lambda: False
+    form: StandardForm, rows: Array, give_up: Callable[[], bool] = lambda: False
 ) -> None:
     """Raise if the hulls of these rows meet. The likeliest rows come first."""
     from svmqp._numerics import rational
     from svmqp.kernels.exact import exact_product, hull_equations
 
-    if not problem.is_rational or len(rows) > MOST_WITNESS_ROWS:
+    if not form.points.is_rational or len(rows) > MOST_WITNESS_ROWS:
         return
     # Weights z ≥ 0 with Σzᵢyᵢφ(xᵢ) = 0 that sum to 1 in each class.
-    y = problem.y[rows].astype(int)
-    equations = hull_equations(problem._kernel, problem.data, rows).astype(object) * y.astype(
-        object
-    )
+    y = form.S.data[rows].astype(int)
+    equations = hull_equations(form.points.working_kernel, form.points.data, rows)
+    equations = equations.astype(object) * y.astype(object)
     equations = np.vstack([equations, (y > 0).astype(int), (y < 0).astype(int)])
     target = np.append(np.zeros(len(equations) - 2), [1, 1])
     weights = rational.nonnegative_solution(equations, target, give_up)
@@ -67,4 +65,4 @@ def refuse_if_hulls_meet(
         and min(weights) >= 0
         and all(exact_product(equations, weights) == target)
     ):
-        raise _error(problem, rows, weights)
+        raise _error(form, rows, weights)

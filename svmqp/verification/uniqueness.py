@@ -1,7 +1,7 @@
 """Whether the optimal α is unique.
 
-Off the margin α is fixed at 0 or Cᵢ. On it, cᵢ = αᵢyᵢ can move in any direction d that keeps
-Σdᵢφ(xᵢ) = 0 and Σdᵢ = 0, and stays within the box.
+Where a residual is not 0, α is fixed at a bound. On the other constraints it can move in any
+direction d that keeps ΦᵀSᵀd = 0 and Bᵀd = 0, and stays within the box.
 """
 
 import math
@@ -13,30 +13,28 @@ from scipy import linalg
 from svmqp._numerics.compensated import total
 from svmqp._numerics.interval import UNIT
 from svmqp._numerics.types import Array
-from svmqp.problems.duplicates import duplicate_groups
-from svmqp.problems.problem import Intercept, Problem
-from svmqp.problems.regression import Regression
-from svmqp.problems.solution import Solution
+from svmqp.problems.answer import Answer
+from svmqp.problems.standard_form import StandardForm
 from svmqp.verification.enclosure import Enclosure, distances_from_centre
 
 _MOST_ROWS = 3000
 
 
-def exact_alpha_is_unique(solution: Solution) -> bool:
-    """Decide it for an exact optimum."""
+def exact_alpha_is_unique(answer: Answer) -> bool:
+    """Decide it for an exact optimum of the standard problem."""
     from svmqp._numerics import rational
     from svmqp.kernels.exact import hull_equations
 
-    problem, alpha = solution.problem, solution.alpha
-    y, costs, _ = problem.terms(exact=True)
-    rows = np.flatnonzero((solution.margins == 1) & (problem.weights > 0))
+    form, alpha = answer.form, answer.alpha
+    y, costs = form.S.data.astype(int).astype(object), form.exact_costs.exact
+    rows = np.flatnonzero((answer.residuals == 0) & (form.costs > 0))
     is_free = ((alpha > 0) & (alpha < costs))[rows]
     rows, free = np.concatenate([rows[is_free], rows[~is_free]]), int(is_free.sum())
     if not len(rows):
         return True
     # Signed so that a row at a bound moves inwards when its entry of d is positive.
     inwards = np.where(alpha[rows] > 0, -y[rows], y[rows])
-    equations = hull_equations(problem._kernel, problem.data, rows).astype(object)
+    equations = hull_equations(form.points.working_kernel, form.points.data, rows).astype(object)
     reduced, pivots = rational.echelon(np.vstack([equations * inwards, inwards]))
     if pivots[:free] != list(range(free)):
         return False
@@ -48,58 +46,72 @@ def exact_alpha_is_unique(solution: Solution) -> bool:
     return rational.nonnegative_solution(rest, target) is None
 
 
-def _independence(problem: Problem, rows: Array) -> float:
-    """A lower bound on ‖Σdᵢφ(xᵢ)‖/‖d‖ over Σdᵢ = 0; 0 where none is found."""
-    gram = problem.centred_gram
-    if problem.is_linear and len(rows) > problem.n_features + 1:
+def _independence(form: StandardForm, constraints: Array) -> float:
+    """A lower bound on ‖ΦᵀSᵀd‖/‖d‖ over the d on these constraints with Bᵀd = 0, or else 0."""
+    gram, outputs = form.gram, math.prod(form.outputs)
+    if (
+        form.points.is_linear
+        and len(constraints) > outputs * form.points.n_features + form.n_offsets
+    ):
         return 0.0
-    block = gram.square(rows)
-    if problem.intercept is not Intercept.ABSENT:  # A multiple of 11ᵀ changes nothing on Σdᵢ = 0.
-        block += gram.diagonal[rows].mean() or 1.0
-    shares, scales = (part[rows] for part in gram.entry_errors())
-    size = float(np.linalg.norm(block))
-    rounding = (2 * shares.max() + 16 * (len(rows) + 4) * UNIT) * size + 2 * scales @ scales
+    S = form.S[constraints]
+    rows = np.unique(S.indices // outputs)
+    if len(rows) > 2 * _MOST_ROWS:
+        return 0.0
+    K, (shares, scales) = gram.square(rows), (part[rows] for part in gram.entry_errors())
+    parts = [S[:, rows * outputs + output] for output in range(outputs)]
+    block = sum(part @ (part @ K).T for part in parts)
+    # A multiple of BBᵀ changes nothing where Bᵀd = 0.
+    offsets = form.B[constraints].toarray() / form.offset_sizes
+    block += (gram.diagonal[rows].mean() or 1.0) * (offsets @ offsets.T)
+    # ‖S‖² ≤ (largest row sum)(largest column sum) carries the errors in K over to the block.
+    gain = abs(S).sum(axis=1).max() * abs(S).sum(axis=0).max()
+    size = float(np.linalg.norm(block)) + gain * float(np.linalg.norm(K))
+    terms = len(rows) + len(constraints) + form.n_offsets
+    rounding = (2 * shares.max() + 4 * (terms + 8) * UNIT) * size + 2 * gain * scales @ scales
     least = linalg.eigvalsh(block, subset_by_index=(0, 0))[0]
     return math.sqrt(least / 2) if least > 4 * rounding else 0.0
 
 
-def alpha_is_unique(solution: Solution, enclosure: Enclosure) -> bool | None:
+def _may_tie(form: StandardForm, enclosure: Enclosure) -> Array:
+    """Which constraints may have a residual that ties for the largest of its slack, or with 0."""
+    lowest, highest = enclosure.residuals
+    least_largest = form.per_constraint(form.per_slack(np.where(form.costs > 0, lowest, 0), np.max))
+    may_lead = (highest >= np.maximum(least_largest, 0)) & (form.costs > 0)
+    rivals = form.per_constraint(form.per_slack(may_lead * 1, np.sum)) + (least_largest <= 0)
+    return may_lead & (rivals > 1)
+
+
+def alpha_is_unique(answer: Answer, enclosure: Enclosure) -> bool | None:
     """Decide it from a float answer and the enclosure of the optima; None where that fails."""
-    problem = solution.problem
-    if problem._loss.is_smooth:  # The dual is strictly concave.
+    form = answer.form
+    if form.loss.is_smooth:  # The dual is strictly concave.
         return True
-    if isinstance(problem, Regression) and not problem.epsilon:  # α and α* can then rise together.
-        return None
-    # With several classes, a row inside the margin may still have a piece on it.
-    may_touch = (enclosure.lowest <= 0) & ((enclosure.highest >= 0) | bool(problem._outputs))
-    rows = np.flatnonzero(may_touch := may_touch & (problem.weights > 0))
-    if len(rows) <= (problem.intercept is not Intercept.ABSENT):
+    rows = np.flatnonzero(may_tie := _may_tie(form, enclosure))
+    if not len(rows) or (len(rows) == 1 and form.B[rows].nnz):
         return True
-    if len(rows) > _MOST_ROWS or problem.data.residue is not None:
+    if len(rows) > _MOST_ROWS or form.points.data.residue is not None:
         return None
-    groups = duplicate_groups(problem, rows)
+    if not form.is_standard:
+        return True if form.S[rows].nnz and _independence(form, rows) else None
+    groups, y = form.points.duplicate_groups(rows), form.S.data
     _, first, sizes = np.unique(groups, return_index=True, return_counts=True)
-    independence = _independence(problem, rows[first])
+    independence = _independence(form, rows[first])
     if not independence:
         return None
     if len(first) == len(rows):
         return True
-    if not problem.is_standard:
-        return None
-
-    if (problem.y[rows] != problem.y[rows[first]][groups]).any():
+    if (y[rows] != y[rows[first]][groups]).any():
         return None  # A point with both labels is on the margin with only one of them.
 
     # Only identical rows can trade α, and they can if their sum is not at an end of its range.
     # That sum is pinned by w*, once the other rows are where every optimum has them.
-    lowest, highest = (end(problem.y * problem.costs, 0) for end in (np.minimum, np.maximum))
-    c = solution._signed_alpha
-    inside = enclosure.highest < 0
-    if (c != np.where(inside, lowest + highest, 0))[~may_touch].any():
+    alpha = answer.alpha
+    if (alpha != np.where(enclosure.residuals[0] > 0, form.costs, 0))[~may_tie].any():
         return None
-    distances, _ = distances_from_centre(problem)
-    loose = abs(total(c).middle) + 8 * UNIT * np.abs(c).sum()
-    moved = math.sqrt(solution._normal.distance_squared(solution._dual_normal)) + enclosure.radius
-    doubt = 4 * (moved + 2 * loose * distances.max()) / independence + 4 * loose
-    above, below = (np.bincount(groups, room[rows]) for room in (c - lowest, highest - c))
-    return False if ((sizes > 1) & (np.minimum(above, below) > doubt)).any() else None
+    imbalance = abs(total(answer.dual_coefficients).middle) + 8 * UNIT * np.abs(alpha).sum()
+    moved = math.sqrt(answer.normal.distance_squared(answer.dual_normal)) + enclosure.radius
+    moved += 2 * imbalance * distances_from_centre(form)[0].max()
+    error = 4 * moved / independence + 4 * imbalance
+    above, below = (np.bincount(groups, room[rows]) for room in (alpha, form.costs - alpha))
+    return False if ((sizes > 1) & (np.minimum(above, below) > error)).any() else None

@@ -1,7 +1,8 @@
 """Proof that the optimum is exactly zero, which no relative gap can show.
 
 It is so for a regression whose tube holds a constant, and for a ν below the smallest useful one.
-Only with such a proof does the gap get a floor, so that a tiny optimum is never taken for zero.
+The proof has two sides: offsets that give w = 0 the value 0, and a feasible α with the value 0.
+Only with it does the gap get a floor, so that a tiny optimum is never taken for zero.
 """
 
 import math
@@ -9,57 +10,143 @@ from fractions import Fraction
 
 import numpy as np
 
+from svmqp._numerics.compensated import Sums
 from svmqp._numerics.inputs import to_exact
-from svmqp._numerics.interval import UNIT
-from svmqp._numerics.types import Array
-from svmqp.problems.classification import NuClassification
-from svmqp.problems.duplicates import duplicate_groups
-from svmqp.problems.normal import Normal
-from svmqp.problems.objectives import COST_ERROR
-from svmqp.problems.problem import Intercept, Problem
-from svmqp.problems.regression import Regression
-from svmqp.verification.cancellation import cancels_exactly
+from svmqp._numerics.interval import TINY, UNIT
+from svmqp._numerics.types import Array, Real
+from svmqp.problems.answer import Answer
+from svmqp.problems.offsets import best_offsets
+from svmqp.problems.standard_form import StandardForm
+from svmqp.verification.cancellation import cancels_exactly, twin_sums
 
-_WORTH_TRYING = 1e-10  # ‖v‖², as a share of a poor α's
+_WORTH_TRYING = 2e-10  # ‖v‖², as a share of a poor answer's objective
 
 
-def _tube_holds_a_constant(problem: Regression) -> bool:
-    targets = problem.y[problem.counted]
-    low, high, epsilon = Fraction(targets.min()), Fraction(targets.max()), Fraction(problem.epsilon)
-    if problem.intercept is Intercept.FREE:
-        return high - low <= 2 * epsilon
-    return max(high, -low) <= epsilon
+def _furthest_kink(form: StandardForm, members: Array, side: int) -> Real:
+    """The exact largest (side = 1) or least (side = −1) of rⱼ/scaleⱼ."""
+    assert form.groups
+    if not len(members):
+        return -side * math.inf
+    r, scales = form.r[members], form.groups.scales[members]
+    kinks = side * r / scales
+    near = np.flatnonzero(kinks >= kinks.max() - 8 * UNIT * abs(kinks.max()))
+    r_low = np.broadcast_to(form.r_low, len(form.r))[members[near]]
+    distinct = set(zip(r[near].tolist(), r_low.tolist(), scales[near].tolist(), strict=True))
+    r, r_low, scales = to_exact(np.array(list(distinct))).T
+    return side * max(side * (r + r_low) / scales)
 
 
-def _twins_suffice(problem: NuClassification) -> bool:
-    """Whether the points that have both labels cancel enough α. This holds for every kernel."""
-    rows = problem.counted
-    groups, costs = duplicate_groups(problem, rows), problem.costs[rows]
-    sums = [np.bincount(groups, costs * (problem.y[rows] == sign)) for sign in (1, -1)]
-    cancelled = 2 * math.fsum(np.minimum(*sums))
-    return cancelled * (1 + COST_ERROR * UNIT) >= problem.nu
+def _has_no_loss(form: StandardForm, least: Array, most: Array) -> bool:
+    """Whether any residuals between these cost nothing."""
+    is_low_enough = form.loss.upper == 0 or (most <= 0).all()
+    return bool(is_low_enough and (form.loss.lower == 0 or (least >= 0).all()))
 
 
-def _cancels_exactly(problem: NuClassification, alpha: Array) -> bool:
-    """Whether moving the free entries of α gives exactly v = 0, and ν/2 in each class."""
-    if not problem.is_rational:
+def _is_nearly_zero(feasible: Answer) -> bool:
+    """Whether v is so short that a search for a proof is worth its time."""
+    return feasible.dual_normal.norm_squared().low < _WORTH_TRYING * _poor_objective(feasible.form)
+
+
+def _any_offsets_suffice(form: StandardForm) -> bool:
+    """For any B: offsets that make every residual exactly 0, or else keep all from any loss."""
+    from svmqp._numerics import rational
+
+    rows = form.counted
+    reduced, pivots = rational.echelon(np.column_stack([form.offset_columns.T, form.r])[rows])
+    if form.n_offsets not in pivots and not np.any(form.r_low):
+        g = np.array(form.exact_g, dtype=object)[pivots]
+        return bool(g @ rational.to_fractions(reduced[:, -1]) <= 0)
+    if form.g.any():
         return False
-    rows, weights = np.flatnonzero(alpha), to_exact(problem.weights)
-    costs = weights[rows] / weights.sum()
-    limit = min(weights[problem.y == sign].sum() for sign in (1, -1)) / weights.sum()
-    class_sum = min(Fraction(problem.nu) / 2, limit)
-    return cancels_exactly(problem, rows, alpha[rows], (0 * costs, costs), class_sum)
+    # Aim a little beyond the corner of the loss, so that rounding cannot hide the result.
+    beyond = 1e-6 * form.unit * (1 if form.loss.upper else -1)
+    zeros = Sums(*np.zeros((3, form.points.count)))
+    residuals, error = form.residuals(zeros, best_offsets(form, form.r + beyond))
+    return _has_no_loss(form, (residuals - error)[rows], (residuals + error)[rows])
 
 
-def floor_if_zero(problem: Problem, alpha: Array, normal: Normal) -> float:
-    """The gap's floor if the optimum is proven to be 0, and otherwise 0. `normal` is α's v."""
-    if isinstance(problem, Regression) and _tube_holds_a_constant(problem):
-        typical_loss = problem._unit ** (1 + problem._loss.is_smooth)
-        return float(problem.costs[problem.counted].mean()) * typical_loss
-    if not isinstance(problem, NuClassification):
+def _offsets_suffice(feasible: Answer) -> bool:
+    """Whether with w = 0 some β has no loss, and gᵀβ ≤ 0."""
+    form = feasible.form
+    r = form.r[form.counted]
+    if _has_no_loss(form, r, r):
+        return True
+    if not form.has_equalities or form.is_standard or form.outputs:
+        return False
+    if form.groups is None:
+        return _is_nearly_zero(feasible) and _any_offsets_suffice(form)
+    r, value = r[form.groups.scales[form.counted] == 0], 0
+    slopes = np.array(form.exact_g, dtype=object) @ to_exact(form.groups.inverse)
+    for slope, members in zip(slopes, form.groups.members(form.costs), strict=True):
+        # Which constraints would have a loss if the offset fell below their kinks, or rose above.
+        is_positive = form.groups.scales[members] > 0
+        below, above = (
+            members[np.where(sign, form.loss.upper, form.loss.lower) != 0]
+            for sign in (is_positive, ~is_positive)
+        )
+        low, high = _furthest_kink(form, below, 1), _furthest_kink(form, above, -1)
+        if low > high:
+            return False
+        value += min(slope * low, slope * high) if slope else 0
+    return _has_no_loss(form, r, r) and value <= 0
+
+
+def _twins_suffice(form: StandardForm) -> bool:
+    """Whether constraints of opposite sign on equal points can carry all of α, for every kernel.
+
+    If each sign has one row of B and one r, then α = t on both of a pair adds t(B₊ + B₋) to Bᵀα.
+    """
+    if form.signs is None or not form.loss.is_hinge:
+        return False
+    table, signs = (
+        np.column_stack([form.offset_columns.T, form.r])[form.counted],
+        form.signs[form.counted],
+    )
+    rows = [np.unique(table[signs == sign], axis=0) for sign in (-1, 1)]
+    if any(len(distinct) != 1 for distinct in rows) or np.any(form.r_low):
+        return False
+    pair, wanted = to_exact(rows[0][0]) + to_exact(rows[1][0]), np.array([*form.exact_g, 0])
+    at = np.argmax(wanted != 0)
+    if not pair[at] or (wanted * pair[at] != pair * wanted[at]).any():
+        return False
+    most = twin_sums(form, form.counted, form.exact_costs.exact[form.counted]).min(axis=0).sum()
+    return bool(0 <= wanted[at] / pair[at] <= Fraction(form.loss.upper) * most)
+
+
+def _multipliers_cancel(form: StandardForm, alpha: Array) -> bool:
+    """Whether some feasible α, perhaps near this one, has the dual value 0."""
+    if form.loss.is_smooth or np.any(form.r_low):
+        return False
+    support = np.flatnonzero(alpha)
+    if _twins_suffice(form):
+        return True
+    costs = form.exact_costs.exact[support]
+    box = Fraction(form.loss.lower) * costs, Fraction(form.loss.upper) * costs
+    return cancels_exactly(form, support, alpha[support], box)
+
+
+def _poor_objective(form: StandardForm) -> float:
+    """The size of the objective for a poor answer. Of several estimates the least is the safest."""
+    if form.least_mass:
+        return form.least_mass * form.unit / 2
+    # A wide tube, or a constraint that is far from binding, must not raise it.
+    r, cost = form.centred_r[form.counted], float(np.median(form.costs[form.counted]))
+    unit = min(form.unit, float(np.median(np.abs(r - np.median(r)))) or math.inf)
+    of_loss = cost * float(form.loss([unit, -unit]).max())
+    return min(of_loss, cost**2 * form.typical_curvature / 2) or TINY
+
+
+def floor_if_zero(feasible: Answer) -> float:
+    """The gap's floor if the optimum is proven to be 0, and otherwise 0.
+
+    `feasible` has a nearly feasible α, from which the search for a proof starts.
+    """
+    form = feasible.form
+    if form.is_standard or not form.loss.is_quadratic:
         return 0
-    poor = problem.nu * problem._unit
-    is_worth_trying = not problem._proofs and normal.norm_squared().low < _WORTH_TRYING * poor
-    if is_worth_trying and (_twins_suffice(problem) or _cancels_exactly(problem, alpha)):
-        problem._proofs.add("zero")
-    return poor / 2 if problem._proofs else 0
+    if not _offsets_suffice(feasible):
+        return 0
+    if not form.g.any():  # α = 0 has the value 0.
+        return _poor_objective(form)
+    is_zero = _is_nearly_zero(feasible) and _multipliers_cancel(form, feasible.alpha)
+    return _poor_objective(form) if is_zero else 0

@@ -124,7 +124,7 @@ def contenders():
     for name, solver in [*pairs, ("dual", "smo"), ("dual", "coordinate"), ("primal", "interior")]:
         route = partial(ours, kind=kinds[name], solver=solver)
         yield f"svmqp: {name} by {solver}", route
-        yield "... without the finish, `tol=1e-6`", partial(route, refine=False, tol=TOL)
+        yield "... without refinement, `tol=1e-6`", partial(route, refine=False, tol=TOL)
     yield "scikit-learn's SVC", partial(within_time, svc)
     yield "OSQP, primal", raw_osqp
     for solver in ("OSQP", "CLARABEL"):

@@ -43,9 +43,24 @@ def test_regression_nu_and_several_classes(kernel, predicted):
         assert_array_equal(predicted(model), model.predict(NEW))
 
 
+@pytest.mark.parametrize("kernel", KERNELS, ids=str)
+def test_one_class_nu_regression_and_a_users_loss(kernel, predicted, tmp_path):
+    region = svmqp.solve(svmqp.OneClass(X + 3, nu=0.2, kernel=kernel))
+    assert set(region.predict(NEW + 3)) == {-1, 1}
+    assert_array_equal(predicted(region, NEW + 3), region.predict(NEW + 3))
+    assert (tmp_path / "model").read_text().startswith("svm_type one_class\n")
+    fit = svmqp.solve(svmqp.NuRegression(X, X[:, 0] ** 2, nu=0.3, kernel=kernel))
+    assert_allclose(predicted(fit), fit.predict(NEW), atol=1e-7)
+    assert (tmp_path / "model").read_text().startswith("svm_type nu_svr\n")
+    pinball = svmqp.solve(svmqp.Classification(X, Y, kernel=kernel, loss=svmqp.Loss(-0.3)))
+    assert_array_equal(predicted(pinball), pinball.predict(NEW))
+
+
 def test_a_bare_w_and_a_constant(predicted):
     bare = svmqp.Solution(svmqp.Classification(X, Y), w=[1, -2, 0], b=0.5)
     assert_array_equal(predicted(bare), np.sign(NEW @ [1, -2, 0] + 0.5))
+    half_space = svmqp.Solution(svmqp.OneClass(X), w=[1, -2, 0], rho=0.5)
+    assert_array_equal(predicted(half_space), np.sign(NEW @ [1, -2, 0] - 0.5))
     constant = svmqp.solve(svmqp.Regression(X, np.full(60, 3.0), kernel=svmqp.RBF(gamma=1)))
     assert_allclose(predicted(constant), 3)
 
@@ -60,6 +75,7 @@ def test_what_the_format_cannot_hold_is_refused(tmp_path):
     for problem, words in (
         (svmqp.Classification(X, Y, kernel=svmqp.Laplacian(1)), "no kernel"),
         (svmqp.Multiclass(X, np.arange(60) % 3), "one_vs_one"),
+        (svmqp.Classification(X, Y).standard_form(), "no type of model for a MarginProblem"),
     ):
         with pytest.raises(svmqp.InputError, match=words):
             svmqp.export_libsvm(svmqp.solve(problem), tmp_path / "model")

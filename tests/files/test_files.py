@@ -126,3 +126,30 @@ def test_label_and_positive(load):
         load(text, label=1, positive="fox")
     standardized = load(text, label=1, standardize=True).X
     assert_allclose(standardized * (14 / 3) ** 0.5, [[-2, 0], [-1, 0], [3, 0]])
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "features", "note"),
+    [
+        ("1,2,0\n3,4,1\n", {}, [[1, 2, 0], [3, 4, 1]], "Every column is a feature, 3 in all"),
+        ("y,x\n1,2\n3,4\n", {}, [[1, 2], [3, 4]], "Every column"),
+        ("height\n1.5\n3\n", {"header": True}, [[1.5], [3]], "Every column"),
+        ("1,2,0\n3,4,1\n", {"label": 3}, [[1, 2], [3, 4]], "column 3, which is not a feature"),
+        ("a,Class,b\n1,0,2\n3,1,4\n", {}, [[1, 2], [3, 4]], "column 2 (Class), which is not"),
+        (",a,kind,b\nr,1,cat,2\ns,3,dog,4\n", {}, [[1, 2], [3, 4]], "column 3 (kind), which"),
+    ],
+)
+def test_where_labels_are_optional_only_plain_ones_are_left_out(
+    text, options, features, note, load
+):
+    data = load(text, needs_labels=False, **options)
+    assert_array_equal(data.X, features)
+    assert note in data.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "text", ["1,2\n3,four\n5,6\n", "1,$2\n3,$4\n", "1,a,b\n2,c,d\n", "a,b\n1,\n2,\n"]
+)
+def test_a_spoilt_feature_is_not_taken_for_optional_labels(text, load):
+    with pytest.raises(svmqp.InputError, match=r"is not a number|cell is empty"):
+        load(text, needs_labels=False)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from samples import blobs
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC, SVR, NuSVR, OneClassSVM
 
 import svmqp
 from svmqp import plots
@@ -352,3 +352,40 @@ def test_bad_input_is_refused_before_a_figure_opens(three_points, three_classes)
         with pytest.raises(svmqp.InputError, match=words):
             call()
     assert pyplot.get_fignums() == before
+
+
+def test_a_one_class_region_is_where_scikit_learn_has_it():
+    X, _ = blobs(40, 2)
+    ax = drawn(plots.boundary, svmqp.OneClass(X, nu=0.2, kernel=svmqp.RBF(gamma=0.3)))
+    f = OneClassSVM(nu=0.2, gamma=0.3, tol=1e-9).fit(X).decision_function
+    assert np.abs(f(vertices(ax, "boundary"))).max() < 0.01
+    clear, (region,) = X[np.abs(f(X)) > 0.01], collection(ax, "region").get_paths()
+    assert list(region.contains_points(clear)) == list(f(clear) > 0)
+    assert "margins" not in legend(ax)
+
+
+def test_one_class_slack_ends_on_the_boundary():
+    # Σα = 1.5 goes to the two nearest rows, so w = (1 + 3/2, 0), and the boundary is x = 3.
+    ax = drawn(plots.boundary, svmqp.OneClass([[1, 0], [3, 0], [5, 1]], nu=0.5))
+    assert np.array(collection(ax, "slack").get_segments()) == near([[[1, 0], [3, 0]]])
+
+
+def test_nu_regression_has_the_tube_of_scikit_learn():
+    x = np.linspace(0, 5, 30)[:, np.newaxis]
+    y = np.sin(x[:, 0]) + np.cos(40 * x[:, 0]) / 4
+    ax = drawn(plots.tube, svmqp.NuRegression(x, y, nu=0.4, kernel=svmqp.RBF(gamma=1)))
+    peer, edges = NuSVR(nu=0.4, gamma=1, tol=1e-9).fit(x, y), points(ax, "tube, ε")
+    free = peer.support_[np.abs(peer.dual_coef_[0]) < 1]
+    epsilon = np.abs(y - peer.predict(x))[free].mean()
+    assert np.abs(edges[:, 1] - peer.predict(edges[:, :1])) == pytest.approx(epsilon, abs=1e-4)
+
+
+def test_a_users_loss_is_drawn_among_any_number_of_others():
+    names = ["hinge", "squared-hinge", "least-squares", "logistic", svmqp.Loss(-0.3)]
+    m, values = points(drawn(plots.losses, names), "Loss(lower=-0.3").T
+    assert values == near(np.maximum(1 - m, 0.3 * (m - 1)))
+    # In a regression both sides of the tube are charged.
+    ax = drawn(plots.losses, ["epsilon-insensitive", svmqp.Loss(-0.3)], epsilon=1)
+    r, values = points(ax, "Loss(").T
+    assert values == near(0.6 + 1.3 * np.maximum(np.abs(r) - 1, 0))
+    assert legend(drawn(plots.losses, svmqp.Loss(smoothing=1)))[0].endswith("smoothing=1)")

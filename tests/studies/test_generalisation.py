@@ -71,3 +71,22 @@ def test_only_an_optimum_has_bounds(three_points):
 def test_a_problem_with_nu_is_refused():
     with pytest.raises(svmqp.InputError, match="what nu means"):
         svmqp.leave_one_out_bounds(svmqp.solve(svmqp.NuClassification(*blobs())))
+
+
+@pytest.mark.parametrize("loss", [svmqp.Loss(-0.3), svmqp.Loss(smoothing=0.5)], ids=str)
+def test_a_users_loss_has_only_the_share_of_support_vectors(loss):
+    def fit(X, y):
+        return svmqp.solve(svmqp.Classification(X, y, loss=loss))
+
+    X, y = blobs(30)
+    bounds, is_wrong = svmqp.leave_one_out_bounds(fit(X, y)), left_out(X, y, fit) != y
+    assert 0 < is_wrong.mean() <= bounds.support_share == np.mean(np.abs(fit(X, y).alpha) > 1e-9)
+    assert bounds.radius_margin is None
+
+
+def test_a_loss_that_lets_errors_go_free_is_refused():
+    """w = 0 and α = 0 are optimal, so no row is a support vector, and yet half are wrong."""
+    with pytest.raises(svmqp.InputError, match="upper > 0"):
+        svmqp.leave_one_out_bounds(
+            svmqp.solve(svmqp.Classification(*blobs(), loss=svmqp.Loss(-1, 0)))
+        )

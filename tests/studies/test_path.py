@@ -24,7 +24,7 @@ def check_at(path, C):
     """The line itself must verify, with no solve to rescue it."""
     solution = path.at(C)
     assert (solution.status, solution.info.solver) == ("optimal", "path"), C
-    fresh = svmqp.Solution(solution.problem, **solution._parts)
+    fresh = svmqp.Solution(solution.problem, **solution.parts)
     assert svmqp.verify(fresh, tol=1e-8).verdict == "optimal", C
 
 

@@ -12,7 +12,7 @@ from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError
 from svmqp.kernels.base import Kernel
 from svmqp.kernels.names import kernel_named
-from svmqp.problems.problem import LINEAR
+from svmqp.problems.points import LINEAR
 
 KERNEL_SETTINGS = ("gamma", "degree", "coef0")
 

@@ -79,7 +79,7 @@ def _refined(found: Found, iterates: Iterator[Witness], clock: Clock) -> Found:
         if has_stalled or least_gap <= min(info.tol, _LEAST_GAP) or clock.tick():
             break
     seconds = time.perf_counter() - started
-    info = replace(info, gap=least_gap, finish_steps=steps, finish_seconds=seconds)
+    info = replace(info, gap=least_gap, refinement_steps=steps, refinement_seconds=seconds)
     return found._replace(witness=best, info=info)
 
 
@@ -139,11 +139,11 @@ def search(
             tol=tol,
             solver_status=reply.words,
             iterations=reply.iterations,
-            gap_before_finish=gap,
-            finish_steps=0,
+            gap_before_refinement=gap,
+            refinement_steps=0,
             gap=gap,
             seconds=0.0,
-            finish_seconds=0.0,
+            refinement_seconds=0.0,
         )
         found = Found(witness, info, reply.point is not None)
         if reply.point and refine and can_refine(nominal) and not clock.tick(min(gap, 1)):

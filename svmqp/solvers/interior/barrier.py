@@ -1,9 +1,10 @@
 """Mehrotra's predictor–corrector method for few variables θ and many constraints:
 
-    minimise ½θᵀHθ + qᵀθ + ΣCᵢξᵢ   subject to   sₖᵢ = (Aθ)ₖᵢ + ξᵢ − neededₖᵢ ≥ 0,   ξᵢ ≥ 0.
+    minimise ½θᵀHθ + qᵀθ + ΣCᵢξᵢ   subject to   sₖᵢ = (Aθ)ₖᵢ + ξᵢ − rₖᵢ ≥ 0,   ξᵢ ≥ 0.
 
 Column i holds the constraints that share the slack ξᵢ: just one, except under Crammer–Singer.
 ξᵢ ≥ 0 is kept as the column's last constraint, so the multipliers z of a column sum to Cᵢ.
+A loss max(lower·ξ, upper·ξ) is such a hinge with the cost (upper − lower)c, plus a linear term.
 A hard margin has no ξ. The method follows the path Hθ + q = Aᵀz, z∘s = τ → 0. Newton's equations
 couple only θ across columns, and eliminating all else leaves
 
@@ -29,11 +30,12 @@ _FIRST_SHARE = 0.15  # Of Cᵢ, for α. Over varied data it takes an eighth fewe
 
 
 class Design(ABC):
-    """The matrices. H is diagonal, and `needed` has the shape of Aθ."""
+    """The matrices. H is diagonal, and `slope` is q, and `r` has the shape of Aθ."""
 
     curvature: Array
     slope: Array
-    needed: Array
+    r: Array
+    constant = 0.0  # What the objective has beside these terms.
     unit = 1.0  # The size of a typical margin.
 
     @abstractmethod
@@ -64,35 +66,40 @@ def _coupling(ratios: Array) -> tuple[Array, Callable[[Array], Array]]:
 
 
 class Barrier:
-    """The iterates of one problem. With no `costs` it is a hard margin, and z starts at `guess`."""
+    """The iterates of one problem. `box` bounds each column's α.
 
-    def __init__(self, design: Design, costs: Array | None, guess: float = 1.0) -> None:
-        self._design, self._costs, needed = design, costs, design.needed
-        self.theta, self._own = np.zeros(len(design.curvature)), len(needed)
+    With no box it is a hard margin, and z starts at `guess`.
+    """
+
+    def __init__(self, design: Design, box: tuple[Array, Array] | None, guess: float = 1.0) -> None:
+        costs = None if box is None else box[1] - box[0]
+        self._design, self._costs, r = design, costs, design.r
+        self._lowest = np.zeros(r.shape) + (0 if box is None else box[0])
+        self._slope = design.slope - design.transposed_times(self._lowest)
+        self._constant = design.constant + np.vdot(self._lowest, design.r)
+        self.theta, self._own = np.zeros(len(design.curvature)), len(r)
         # An optimum of zero has no relative gap.
-        self._floor = (
-            0.0 if costs is None else 1e-14 * design.unit * costs.sum() * (needed <= 0).any()
-        )
+        self._floor = 0.0 if costs is None else 1e-14 * design.unit * costs.sum() * (r <= 0).any()
         self.steps = 0
         self._z: Array
         self._s: Array
         if costs is None:
-            self._shortfall, self._infeasibility = needed.copy(), 2.0
-            self._z, self._s = np.full(needed.shape, guess), np.ones(needed.shape)
+            self._shortfall, self._infeasibility = r.copy(), 2.0
+            self._z, self._s = np.full(r.shape, guess), np.ones(r.shape)
         else:
-            self._shortfall, self._infeasibility = np.vstack([needed, 0 * costs]), 0.0
+            self._shortfall, self._infeasibility = np.vstack([r, 0 * costs]), 0.0
             self._z = np.outer([*[_FIRST_SHARE / self._own] * self._own, 1 - _FIRST_SHARE], costs)
             self._s = self._shortfall.max(axis=0) + design.unit - self._shortfall
 
     @property
     def alpha(self) -> Array:
-        return self._z[: self._own]
+        return self._z[: self._own] + self._lowest
 
     @property
     def objective(self) -> float:
         design, theta = self._design, self.theta
         loss = 0 if self._costs is None else self._costs @ self._s[-1]
-        return float(theta @ (design.curvature * theta / 2 + design.slope) + loss)
+        return float(theta @ (design.curvature * theta / 2 + self._slope) + loss + self._constant)
 
     @property
     def gap(self) -> float:
@@ -102,11 +109,12 @@ class Barrier:
             float(products / (abs(self.objective) + self._floor + 1e-300)), self._infeasibility
         )
 
-    def follow_path(self, goal: float, clock: Clock) -> None:
+    def follow_path(self, goal: float, most_steps: int, clock: Clock) -> None:
+        limit = min(self.steps + most_steps, _MOST_STEPS)
         while not (gap := self.gap) <= goal:
             if clock.tick(min(gap, 1.0)):
                 raise Stopped(Status.TIME_LIMIT)
-            if self.steps >= _MOST_STEPS:
+            if self.steps >= limit:
                 raise Stopped(Status.ITERATION_LIMIT)
             if not self._step():
                 raise Stopped(Status.STALLED)
@@ -119,10 +127,11 @@ class Barrier:
         matrix = design.normal(weights)
         diagonal = np.einsum("ii->i", matrix)
         diagonal += design.curvature + 1e-14 * diagonal  # Dependent columns leave it singular.
+        diagonal[diagonal == 0] = 1  # An offset that no constraint has.
         factor, failed = linalg.lapack.dpotrf(matrix.T, lower=1, overwrite_a=1, clean=0)
         if failed:
             return False
-        gradient = design.curvature * self.theta + design.slope
+        gradient = design.curvature * self.theta + self._slope
 
         def newton(g: Array) -> tuple[Array, Array, Array]:
             """Δθ, AΔθ and Δz/z. For g = shortfall + s∘p, the step has Δs/s = p − 1 − Δz/z."""
@@ -150,6 +159,6 @@ class Barrier:
         self.theta, self._z, self._s = self.theta + t * d_theta, z, s * (1 + t * s_rate)
         self._shortfall[:own] -= t * moved
         if self.steps % 4 == 3:  # Or the rounding of the first, large steps would stay in it.
-            self._shortfall[:own] = design.needed - design.times(self.theta)
+            self._shortfall[:own] = design.r - design.times(self.theta)
         self._infeasibility *= 1 - t
         return True

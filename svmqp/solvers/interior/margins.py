@@ -1,95 +1,64 @@
-"""The constraints of a problem with one decision function, for the barrier and Newton methods."""
+"""The primal's constraints in explicit features, for the barrier and Newton methods."""
 
 import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.types import Array, Matrix
 from svmqp.kernels.gram import squared_norms
-from svmqp.problems.classification import NuClassification
-from svmqp.problems.problem import Intercept, Problem
-from svmqp.problems.regression import Regression
+from svmqp.problems.standard_form import StandardForm
 from svmqp.solvers.interior.barrier import Design
 from svmqp.solvers.interior.normal import normal_matrix
 
 MOST_FEATURES = 3000
 
 
-def with_ones(*parts: Matrix, ones: int = 1) -> Matrix:
-    """The rows of these matrices in one new matrix, with columns of ones after them."""
-    count, width = sum(part.shape[0] for part in parts), parts[0].shape[1]
-    if sparse.issparse(parts[0]):
-        return sparse.hstack([sparse.vstack(parts), np.ones((count, ones))], format="csr")
-    result = np.empty((count, width + ones))
-    np.concatenate(parts, out=result[:, :width])
-    result[:, width:] = 1
-    return result
+class Margins(Design):
+    """θ = (w, offsets) and A = [SΦ, B], for one output. S, B and r may be some of the form's rows.
 
-
-def _scale_column(points: Matrix, column: int, factors: Array | float) -> None:
-    if sparse.issparse(points):  # Every row has an entry there, counted from its end.
-        points.data[points.indptr[1:] + column] *= factors
-    else:
-        points[:, column] *= factors
-
-
-class Features:
-    """Points in the coordinates that suit the intercept. `points` ends in ones, and is overwritten.
-
-    A free b allows centring. Any other is a penalised weight on a constant feature s, perhaps 0.
+    Dense features are centred where the offsets can make up for that. A penalised offset is s times
+    its entry of θ, which then counts in ‖w‖².
     """
 
-    def __init__(self, problem: Problem, points: Matrix, ones: int = 1) -> None:
-        self.points, self._width = points, points.shape[1] - ones
-        self._centre, self._constant = np.zeros(points.shape[1]), 1.0
-        self.curvature = np.repeat([1.0, 0.0], [self._width, ones])
-        if problem.intercept is not Intercept.FREE:
-            self._constant, self.curvature[-1] = problem._bias_variance**0.5, 1
-            _scale_column(points, -1, self._constant)
-        elif not sparse.issparse(points):
-            self._centre[: self._width] = (np.ones(len(points)) @ points)[: self._width] / len(
-                points
-            )
-            points -= self._centre
-
-    def hyperplane(self, theta: Array) -> tuple[Array, Array]:
-        """w and b, for one θ or a row of each."""
-        b = self._constant * theta[..., self._width] - theta @ self._centre
-        return theta[..., : self._width], b + 0.0
-
-    def theta_of(self, w: Array, b: float) -> Array:
-        return np.append(w, (b + w @ self._centre[:-1]) / (self._constant or 1))
-
-
-class Margins(Design):
-    """θ = (w, b), and each row of A is sign·(x, 1). ν-SVC has ρ as well, with the entry −1."""
-
-    def __init__(self, problem: Problem, points: Matrix, signs: Array, needed: Array) -> None:
-        is_nu = isinstance(problem, NuClassification)
-        self._features, self._points = Features(problem, points, 1 + is_nu), points
-        self._signs, self.curvature = signs, self._features.curvature
-        self._level = problem._centre if isinstance(problem, Regression) else 0.0
-        self.slope, self.needed = 0 * self.curvature, (needed - signs * self._level)[np.newaxis]
-        self.unit = problem._unit
-        if isinstance(problem, NuClassification):
-            _scale_column(points, -1, -signs)
-            self.slope[-1] = -problem.nu
+    def __init__(
+        self, form: StandardForm, features: Matrix, S: Matrix, B: Matrix, r: Array
+    ) -> None:
+        self._form, self._width = form, features.shape[1]
+        self._centre, self._offset_scale = np.zeros(self._width), form.offset_variance**0.5 or 1.0
+        if sparse.issparse(features):
+            self._A = sparse.hstack([S @ features, self._offset_scale * B], format="csr")
+        else:
+            self._A = np.hstack([S @ features, self._offset_scale * B.toarray()])
+            rows, sums = self._A[:, : self._width], S @ np.ones(S.shape[1])
+            if form.shift_offsets is not None and sums.any():
+                self._centre = (sums @ self._A)[: self._width] / (sums @ sums)
+                rows -= np.outer(sums, self._centre)
+        self.curvature = np.repeat(
+            [1.0, 1.0 if form.offset_variance else 0.0], [self._width, form.n_offsets]
+        )
+        self.slope = np.append(np.zeros(self._width), form.g)
+        self.r, self.unit, self.constant = r[np.newaxis], form.unit, float(form.g @ form.centre)
 
     def spread(self) -> float:
         """The points' mean squared distance from the centre."""
-        return float(squared_norms(self._points[:, :-1]).mean())
+        return float(squared_norms(self._A[:, : self._width]).mean())
 
-    def hyperplane(self, theta: Array) -> tuple[Array, float]:
-        w, b = self._features.hyperplane(theta)
-        return w, float(b + self._level)
+    def _offsets_at_zero(self, w: Array) -> Array:
+        T = self._form.shift_offsets
+        return self._form.centre if T is None else self._form.centre - T * (w @ self._centre)
 
-    def theta_of(self, w: Array, b: float) -> Array:
-        return self._features.theta_of(w, b - self._level)
+    def hyperplane(self, theta: Array) -> tuple[Array, Array]:
+        """w and β."""
+        w = theta[: self._width]
+        return w, self._offset_scale * theta[self._width :] + self._offsets_at_zero(w)
+
+    def theta_of(self, w: Array, offsets: Array) -> Array:
+        return np.append(w, (offsets - self._offsets_at_zero(w)) / self._offset_scale)
 
     def times(self, theta: Array) -> Array:
-        return (self._signs * (self._points @ theta))[np.newaxis]
+        return (self._A @ theta)[np.newaxis]
 
     def transposed_times(self, values: Array) -> Array:
-        return (self._signs * values[0]) @ self._points
+        return values[0] @ self._A
 
     def normal(self, weights: Array) -> Array:
-        return normal_matrix(self._points, weights)
+        return normal_matrix(self._A, weights)

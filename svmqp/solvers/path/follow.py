@@ -10,14 +10,15 @@ from svmqp._numerics.threads import own_threads
 from svmqp._numerics.types import Array
 from svmqp.problems.classification import Classification
 from svmqp.problems.record import Status
+from svmqp.problems.solution import Solution
+from svmqp.solvers.base import Request
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.finish.driver import candidates, ranking
+from svmqp.solvers.dispatch import dispatch
 from svmqp.solvers.path.knots import Knots
 from svmqp.solvers.path.points import Points
 from svmqp.solvers.path.tracer import INSIDE, OUTSIDE, Segment, Tracer
-from svmqp.solvers.routes import route
-from svmqp.solvers.runs import Request
-from svmqp.verification.assessment import Assessment, Verdict
+from svmqp.solvers.refinement.refine import candidates
+from svmqp.verification.assessment import Assessment, Verdict, ranking
 from svmqp.verification.cancellation import cancels_exactly, twins_cancel
 
 # A check is due after this many knots, or when C has grown by this factor.
@@ -34,9 +35,9 @@ class Breakpoint(NamedTuple):
     after: Array
 
 
-def assess_at(knots: Knots, C: float, tol: float) -> Assessment:
+def assess_on_line(solution: Solution, tol: float) -> Assessment:
     """The verifier's judgement of the line itself, with no solve behind it."""
-    found = candidates(knots.solution(C), tol / 10, Clock(None, tol, False))  # with room to spare
+    found = candidates(solution.answer, tol / 10, Clock(None, tol, False))  # with room to spare
     return min((replace(assessment, tol=tol) for assessment in found), key=ranking)
 
 
@@ -62,7 +63,7 @@ class Trace:
         # Up to the first breakpoint the path is a line through 0, however small `low` is.
         floor = points.below_first_breakpoint()
         request = Request(tol=min(self._tol, 1e-9), clock=clock)
-        start = route(points.problem.with_C(max(low, floor)), "auto", request).solution
+        start = dispatch(points.problem.with_C(max(low, floor)), "auto", request).solution
         tracer = Tracer(points, start, clock.tick)
         c, w = tracer.c, tracer.rates.w
         if low >= floor:
@@ -113,7 +114,7 @@ class Trace:
     def _passes(self, C: float) -> bool:
         if C == 0:  # α = 0 needs no check.
             return True
-        found = assess_at(self.knots, C, self._tol)
+        found = assess_on_line(self.knots.solution(C), self._tol)
         if found.verdict is Verdict.OPTIMAL:
             self.gaps.append(found.gap)
         return found.verdict is Verdict.OPTIMAL
@@ -150,8 +151,8 @@ class Trace:
         lowest = np.where(positions[rows] == INSIDE, highest, 0 * highest)
         rates = (self.knots.alpha(end.C) - self.knots.alpha(start.C))[rows] / (end.C - start.C)
         used = (rates > 0) | (lowest > 0)
-        return twins_cancel(problem, rows, lowest, highest) or cancels_exactly(
-            problem, rows[used], rates[used], (lowest[used], highest[used])
+        return twins_cancel(problem.form, rows, lowest, highest) or cancels_exactly(
+            problem.form, rows[used], rates[used], (lowest[used], highest[used])
         )
 
     def _conclude(self, low: float, high: float, last: Segment | None) -> None:

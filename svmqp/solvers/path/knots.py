@@ -80,4 +80,4 @@ class Knots:
         """The answer on the line, as yet unchecked."""
         problem, alpha, w = self.points.problem.with_C(C), self.alpha(C), self._w(C)
         normal = {"coefficients": alpha * problem.y} if w is None else {"w": w}
-        return Solution(problem, alpha=alpha, **normal)._with_best_intercept()
+        return Solution(problem, alpha=alpha, **normal).with_best_offsets()

@@ -5,8 +5,7 @@ from scipy import sparse
 
 from svmqp._numerics.types import Array
 from svmqp.problems.classification import Classification
-from svmqp.problems.duplicates import duplicate_groups
-from svmqp.solvers.finish.descent import MOST_FEATURES
+from svmqp.solvers.refinement.descent import MOST_FEATURES
 
 
 class Points:
@@ -20,7 +19,7 @@ class Points:
 
     def __init__(self, problem: Classification) -> None:
         self.problem, counted = problem, problem.counted
-        keys = 2 * duplicate_groups(problem, counted) + (problem.y[counted] > 0)
+        keys = 2 * problem.points.duplicate_groups(counted) + (problem.y[counted] > 0)
         _, first, self.of_counted = np.unique(keys, return_index=True, return_inverse=True)
         self.rows = counted[first]
         self.y = problem.y[self.rows]

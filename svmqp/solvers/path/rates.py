@@ -18,9 +18,9 @@ from svmqp._numerics.inputs import dense, to_floats
 from svmqp._numerics.interval import UNIT
 from svmqp._numerics.types import Array
 from svmqp.problems.solution import Solution
-from svmqp.solvers.finish.active_set import Space
-from svmqp.solvers.finish.spaces import FeatureSpace, GramSpace
 from svmqp.solvers.path.points import Points
+from svmqp.solvers.refinement.active_set import Space
+from svmqp.solvers.refinement.spaces import FeatureSpace, GramSpace
 
 _SAFETY = 8
 _UPDATES_BEFORE_REFRESH = 256
@@ -118,7 +118,7 @@ class FeatureRates(Rates):
         # Unlike the mean, the median keeps the ties of whole numbers exact.
         self._X = X = X - np.median(X, axis=0)
         self._sizes = np.abs(X)
-        self.w = np.array(to_floats(start._normal.values))
+        self.w = np.array(to_floats(start.answer.normal.values))
         self.space = FeatureSpace(X, points.y - X @ self.w, self.w)
 
     def _solve(self, d: Array) -> Array:

@@ -20,9 +20,9 @@ from svmqp._numerics.inputs import to_floats
 from svmqp._numerics.interval import UNIT
 from svmqp._numerics.types import Array
 from svmqp.problems.solution import Solution
-from svmqp.solvers.finish.active_set import ActiveSet
 from svmqp.solvers.path.points import Points
 from svmqp.solvers.path.rates import Change, FeatureRates, GramRates, Rates
+from svmqp.solvers.refinement.active_set import ActiveSet
 
 OUTSIDE, ON, INSIDE = 0, 1, 2
 _TIE = 1e-11  # Pivots this close in C, relatively, are one breakpoint.

@@ -1,6 +1,6 @@
 """SMO itself: improve two multipliers at a time, on a block of the Gram matrix.
 
-The notation is that of `solvers/program.py`. Raising cᵢ and lowering cⱼ by t keeps Σc = 0, and
+The notation is that of `solvers/program.py`. Raising cᵢ and lowering cⱼ by t keeps Σc, and
 improves the objective by t(rᵢ − rⱼ) − t²η/2, with the curvature η = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ. The best t is
 (rᵢ − rⱼ)/η, clipped to the box. The pair is chosen as by Fan, Chen and Lin (2005): i has the
 largest residual among the rows that can rise, and j promises the largest gain with it.

@@ -1,7 +1,7 @@
 """Which live rows to work on. Both functions make plain passes, with no sorting.
 
-A row's *urge* is how far it would go in a pair with the most extreme row on the other side:
-r − bottom if it can rise, and top − r if it can fall. A row with no urge can be shrunk.
+A row's *violation* is how far it would go in a pair with the most extreme row on the other side:
+r − bottom if it can rise, and top − r if it can fall. A row with no violation can be shrunk.
 """
 
 import math
@@ -16,11 +16,11 @@ _BINS = 2048
 
 @compiled
 def survey(
-    live: Array, c: Array, r: Array, lowest: Array, highest: Array, urges: Array
+    live: Array, c: Array, r: Array, lowest: Array, highest: Array, violations: Array
 ) -> tuple[float, float, int]:
-    """Return top, bottom and the number of free rows. Fill urges[0] (up) and urges[1] (down)."""
+    """Return top, bottom and the number of free rows. Fill `violations`, upwards and downwards."""
     top, bottom, free = -math.inf, math.inf, 0
-    up, down = urges[0], urges[1]
+    up, down = violations[0], violations[1]
     for at in range(len(live)):
         row = np.uint64(live[at])
         can_rise, can_fall, residual = c[row] < highest[row], c[row] > lowest[row], r[row]
@@ -33,20 +33,20 @@ def survey(
 
 
 @compiled
-def most_urgent(urges: Array, violation: float, chosen: Array) -> int:
-    """Fill `chosen` with the places of about the largest positive urges. Return how many."""
-    counts, scale = np.empty(_BINS + 1, dtype=np.int64), _BINS / violation
+def worst_violators(violations: Array, largest: float, chosen: Array) -> int:
+    """Fill `chosen` with the places of about the largest positive violations. Return how many."""
+    counts, scale = np.empty(_BINS + 1, dtype=np.int64), _BINS / largest
     for level in range(_BINS + 1):
         counts[level] = 0
-    for urge in urges:
-        counts[np.uint64(min(_BINS, max(0.0, urge * scale)))] += 1
+    for violation in violations:
+        counts[np.uint64(min(_BINS, max(0.0, violation * scale)))] += 1
     # All rows above `level` fit, and those at that level fill what room is left.
     level, room = _BINS, len(chosen)
     while level > 0 and counts[level] <= room:
         level, room = level - 1, room - counts[level]
     found = 0
-    for at in range(len(urges)):
-        height = urges[at] * scale
+    for at in range(len(violations)):
+        height = violations[at] * scale
         if height >= level and height > 0:
             is_borderline = height < level + 1 or level == _BINS
             if room > 0 or not is_borderline:

@@ -1,68 +1,78 @@
 """SMO as a solver for a problem's dual."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
-import numpy as np
-
 from svmqp.errors import InputError
-from svmqp.formulations.base import Formulation
-from svmqp.formulations.dual import Dual
+from svmqp.problems.answer import Answer
 from svmqp.problems.record import Status
-from svmqp.problems.solution import Solution
+from svmqp.problems.standard_form import StandardForm
 from svmqp.solvers.base import Attempt, Solver, Stopped
-from svmqp.solvers.clock import Clock
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.program import DualProgram
 from svmqp.solvers.smo.cache import with_cache
 from svmqp.solvers.smo.rounds import SMALL_BLOCK, Rounds
 
-_PENALTY = 0.25  # For Σα = ν, as a share of the mean diagonal. More would slow the pair steps.
+# For further equalities, as a share of G's mean diagonal. More would slow the pair steps.
+_PENALTY = 0.25
 
 
 class SMO(Solver):
+    name, title, works_on = "smo", "SMO", "dual"
     handover = 1e-4
 
-    def __init__(self, formulation: Formulation, clock: Clock, start: Solution | None) -> None:
-        super().__init__(formulation, clock, start)
-        if not isinstance(formulation, Dual):
-            raise InputError(
-                f"SMO solves the dual, and cannot take the {formulation.name} formulation. "
-                'Pass Dual(problem) or the problem itself, or use solver="osqp".'
+    @classmethod
+    def refusal(cls, form: StandardForm) -> InputError | None:
+        if form.shares_slack:
+            return InputError(
+                "SMO cannot take constraints that share a slack: each row has an equality, and "
+                'pair steps cannot keep them all. Use solver="blocks" or solver="interior".'
             )
-        if self.problem._outputs:
-            raise InputError(
-                "SMO cannot take a multiclass dual: it has an equality for each class, and pair "
-                'steps cannot reach its optimum. Use solver="blocks" or solver="interior".'
-            )
-        if not self.problem._loss.is_quadratic:
-            raise InputError(f'SMO cannot take the {self.problem.loss} loss. Use solver="newton".')
-        self._program = DualProgram(self.problem)
+        if not form.loss.is_quadratic:
+            return InputError('SMO cannot take the logistic loss. Use solver="newton".')
+        return None
+
+    @cached_property
+    def _program(self) -> DualProgram:
+        return DualProgram(self.form)
 
     @cached_property
     def _rounds(self) -> Rounds:
-        program, gram = self._program, self.problem.centred_gram
-        cached = with_cache(gram) if gram.size > SMALL_BLOCK else gram
-        iterate = Iterate.at(program, program.start(self.start), program.gram(cached))
+        program, gram, start = self._program, self.form.gram, self.request.start
+        has_cache = gram.size > SMALL_BLOCK and not self.form.outputs
+        G = program.gram(with_cache(gram) if has_cache else gram)
+        iterate = Iterate.at(program, program.start(start), G)
         if program.equalities:
-            iterate.penalise(_PENALTY * (gram.diagonal.mean() or 1.0))
-            if self.start is not None:
-                iterate.shift_multipliers(np.array([-self.start.rho / program.scale]))
+            iterate.penalise(_PENALTY * program.typical_curvature)
+            if start is not None and not self.form.outputs:
+                iterate.shift_multipliers(program.multipliers(start.offsets))
         return Rounds(iterate, self.clock)
 
-    def advance(self, target: float, *, patient: bool) -> Attempt:
-        rounds, count, stop = self._rounds, self._program.pieces, None
-        rounds.budget = max(10**7, 200 * count) if patient else 20_000 + 30 * count
+    def _run(self, target: float, budget: int, *, patient: bool) -> Attempt:
+        rounds, stop = self._rounds, None
+        rounds.budget = budget
         try:
-            rounds.converge(target)
-            # With no finish to follow, a row that was wrongly set aside must be found here.
+            rounds.converge(target, hands_over=not patient)
+            # With no refinement to follow, a row that was wrongly set aside must be found here.
             while patient and rounds.shrinker.restore():
                 rounds.converge(target, shrink=False)
         except Stopped as stopped:
             stop = stopped.status
             if stop is not Status.TIME_LIMIT:
                 rounds.shrinker.restore()
-        iterate = rounds.iterate
-        solution = Solution(self.problem, alpha=self._program.alpha(iterate.c))
-        return Attempt(
-            solution, iterate.gap(), rounds.iterations, stop or "converged", stop, iterate
-        )
+        iterate, self.iterations = rounds.iterate, rounds.iterations
+        answer = Answer(self.form, alpha=self._program.alpha(iterate.c))
+        return Attempt(answer, iterate.gap(), stop, iterate=iterate)
+
+    def advance(self, target: float, *, patient: bool) -> Attempt:
+        count = self.form.n_constraints
+        budget = self._iteration_limit(patient, 20_000 + 30 * count, max(10**7, 200 * count))
+        return self._run(target, budget, patient=patient)
+
+    def first_steps(self, target: float) -> Iterator[Answer]:
+        """Work towards the target with a pause after each step, and later after ever more."""
+        stop: Status | None = Status.ITERATION_LIMIT
+        while stop is Status.ITERATION_LIMIT:
+            attempt = self._run(target, self.iterations + 1 + self.iterations // 6, patient=False)
+            stop = attempt.stop
+            yield attempt.answer

@@ -9,11 +9,12 @@ import numpy as np
 from svmqp._numerics.inputs import scalar, to_float
 from svmqp.errors import InputError
 from svmqp.kernels.base import Precomputed, as_kernel
-from svmqp.problems.classification import Classification, NuClassification
-from svmqp.problems.labels import _class_weights
+from svmqp.problems.classification import Classification
 from svmqp.problems.losses import LOSSES, chosen
 from svmqp.problems.multiclass import MULTICLASS_LOSSES, Multiclass
+from svmqp.problems.nu_classification import NuClassification
 from svmqp.problems.regression import REGRESSION_LOSSES, Regression
+from svmqp.problems.weights import checked_class_weight
 from svmqp.studies.sweeps.sources import PARAMETERS, Source, default_settings
 
 _TWO_POINTS = [[0.0], [1.0]], [0, 1]
@@ -58,7 +59,7 @@ def _checked_value(name: str, value: Any) -> Any:
         return bool(value)
     if name == "class_weight":
         labels = np.array(list(value) if isinstance(value, Mapping) else [0], dtype=object)
-        _class_weights(value, labels, np.arange(len(labels)))
+        checked_class_weight(value, labels, np.arange(len(labels)))
         return dict(value) if isinstance(value, Mapping) else value
     kind: Any = {"nu": NuClassification, "epsilon": Regression}.get(name, Classification)
     others = {"intercept": "penalised"} if name == "intercept_scaling" else {}

@@ -15,7 +15,7 @@ from svmqp.formulations.base import Formulation
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
-from svmqp.solvers.routes import problem_of
+from svmqp.solvers.base import problem_of
 from svmqp.studies.solve import solve
 from svmqp.studies.sweeps.cells import Cell
 from svmqp.studies.sweeps.columns import Failure, versions

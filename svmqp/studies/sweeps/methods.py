@@ -7,8 +7,7 @@ from svmqp.errors import InputError
 from svmqp.formulations.names import BY_NAME
 from svmqp.problems.losses import chosen
 from svmqp.problems.problem import Problem
-from svmqp.solvers.routes import checked_solver
-from svmqp.solvers.runs import _CLASSES, SOLVERS
+from svmqp.solvers.registry import NAMES, SOLVERS, checked_solver
 from svmqp.studies.sweeps.grid import several
 
 Formulate = Callable[[Problem], Any]
@@ -59,7 +58,7 @@ def known_solver(solver: Any) -> str:
 
         if name.removeprefix("cvxpy:").strip() not in (installed := installed_solvers()):
             raise InputError(f"cvxpy has no solver {name!r}, only {', '.join(installed)}.")
-    elif name not in ("auto", "exact", "clarabel", *_CLASSES):
+    elif name not in ("auto", "clarabel", *SOLVERS):
         custom = 'A custom model also takes "clarabel".'
-        raise InputError(f"There is no solver {name!r}. Choose from {SOLVERS}. {custom}")
+        raise InputError(f"There is no solver {name!r}. Choose from {NAMES}. {custom}")
     return name

@@ -17,8 +17,9 @@ from svmqp.files.loading import load_data
 from svmqp.files.reading import Reading, standardization
 from svmqp.kernels.base import Kernel, Precomputed
 from svmqp.problems.classification import Binary
-from svmqp.problems.labels import checked_classes, checked_sample_weight
+from svmqp.problems.labels import checked_classes
 from svmqp.problems.problem import Problem
+from svmqp.problems.weights import checked_sample_weight
 from svmqp.studies.sweeps.identities import is_own
 
 PARAMETERS = (
@@ -70,23 +71,18 @@ def _as_given(numbers: Numbers | None) -> Any:
 
 
 def _from_problem(problem: Problem) -> Source:
-    arguments = inspect.signature(_built_in(type(problem))).parameters
-    if "y" not in arguments:
+    settings = {"kernel": problem.kernel, **problem.arguments()}
+    if "y" not in settings:
         raise InputError(f"A sweep needs labels or targets, and {type(problem).__name__} has none.")
-    names = ("kernel", "nu", "epsilon", "loss", "intercept_scaling")
-    settings = {name: getattr(problem, name) for name in names if name in arguments}
-    if "C" in arguments:
-        settings["C"] = problem._exact_C
-    if "intercept" in arguments:
+    y, weights = settings.pop("y"), settings.pop("sample_weight")
+    if settings.get("class_weight") is None or not isinstance(problem, Binary):
+        settings.pop("class_weight", None)
+    if "intercept" in settings:
         settings["intercept"] = problem.intercept.value
-    weights = problem.weights
-    if isinstance(problem, Binary):
-        weights = _as_given(problem._sample_weight)
-        if any(weight != 1 for weight in problem._class_weight):
-            labels = problem.classes.tolist()
-            settings["class_weight"] = dict(zip(labels, problem._class_weight, strict=True))
+    # These are the weights by which results files recognise the data.
+    weights = weights if isinstance(problem, Binary) else problem.weights
     X = _as_given(problem.data) if problem.kernel.is_tiled else problem.X
-    return Source(X, problem._given_y, weights, type(problem), settings)
+    return Source(X, y, weights, type(problem), settings)
 
 
 def _source(item: Any) -> Source:
@@ -120,7 +116,7 @@ def checked_source(source: Source, kernels: Sequence[Kernel], has_targets: bool)
     if source.kind is not None:
         return source
     if all(kernel.takes_objects for kernel in kernels):
-        X = kernels[0]._checked(source.X, "X")
+        X = kernels[0].checked_points(source.X, "X")
     else:
         X = _as_given(checked_points(source.X))
     count = len(X) if isinstance(X, tuple) else X.shape[0]

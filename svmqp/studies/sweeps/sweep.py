@@ -14,7 +14,7 @@ from tqdm import tqdm
 from svmqp._numerics.inputs import whole_number
 from svmqp.errors import InputError
 from svmqp.files.text import Source
-from svmqp.solvers.routes import checked_time_limit, checked_tolerance
+from svmqp.solvers.limits import checked_time_limit, checked_tolerance
 from svmqp.studies.sweeps.cells import Axes, Cell, Options, chains_of, plan
 from svmqp.studies.sweeps.columns import Failure, table_of
 from svmqp.studies.sweeps.grid import grid_points, several

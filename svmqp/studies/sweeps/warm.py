@@ -10,7 +10,6 @@ import io
 import numpy as np
 
 from svmqp._numerics.inputs import to_floats
-from svmqp.problems.classification import NuClassification
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 
@@ -28,9 +27,9 @@ def packed(solution: Solution) -> str:
 def unpacked(text: str, problem: Problem) -> Solution | None:
     """None unless it is a step up in C: a formulation may fix C, or change the data."""
     parts = dict(np.load(io.BytesIO(base64.b64decode(text))))
-    C, shape = float(parts.pop("C")), (*problem._outputs, problem.n_features)
-    fits = parts["alpha"].shape == problem._piece_costs.shape
-    if not (fits and C < problem.C) or isinstance(problem, NuClassification):
+    C, shape = float(parts.pop("C")), (*problem.form.outputs, problem.n_features)
+    fits = parts["alpha"].size == problem.form.n_constraints
+    if not (fits and C < problem.C and problem.takes("C")):
         return None
     has_w = problem.is_linear and "w" in parts and parts["w"].shape == shape
     return Solution(problem.with_C(C), **(parts if has_w else {"alpha": parts["alpha"]}))

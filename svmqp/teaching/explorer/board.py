@@ -60,7 +60,7 @@ class Board:
             classes=problem.classes,
             feature_names=problem.feature_names,
             window=window,
-            C=1.0 if problem.is_hard_margin else problem._exact_C,
+            C=1.0 if problem.is_hard_margin else problem.exact_C,
             is_hard=problem.is_hard_margin,
             kernel_name=next(name for name, kind in KERNELS.items() if type(kernel) is kind),
             gamma=getattr(kernel, "gamma", float(f"{50 / window.size.max() ** 2:.1g}")),

@@ -75,11 +75,11 @@ def _mistakes(key: AnswerKey, answer: Solution) -> list[Mistake]:
     def is_wrong(**parts: Any) -> bool:
         return key.passes(**parts) is False and not key.may_be_rounded(**parts)
 
-    if key.may_be_rounded(**answer._parts):
+    if key.may_be_rounded(**answer.parts):
         digits = f"{key.decimals} decimal places" if key.decimals else "six digits"
         message = f"This is close to an optimum. If you rounded, give {digits}, or fractions."
         return [Mistake(MistakeKind.ROUNDED, message)]
-    alpha, w, b = map(answer._parts.get, ("alpha", "w", "b"))
+    alpha, w, b = map(answer.parts.get, ("alpha", "w", "b"))
     found: list[Mistake] = []
     if alpha is not None and is_wrong(alpha=alpha):
         found += mistakes.mistakes_in_alpha(key, key.answer(alpha=alpha, b=b))
@@ -127,6 +127,6 @@ def grade(
         return Grade(True, (), certificate)
     key = AnswerKey(problem, decimals)
     answer = key.answer(**parts)
-    correct = key.passes(**answer._parts)
+    correct = key.passes(**answer.parts)
     found = _mistakes(key, answer) if correct is False else []
     return Grade(correct, tuple(found), verify(answer, tol=TOL))

@@ -15,10 +15,11 @@ from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.classification import Classification
 from svmqp.problems.solution import Solution
+from svmqp.problems.wording import Position
 from svmqp.studies.verify import solve_for_witness, verify
 from svmqp.teaching.textbook import as_typed, simplest_optimum
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.categories import Position, Support
+from svmqp.verification.categories import Support
 from svmqp.verification.certificate import Certificate
 
 TOL = 1e-6
@@ -42,7 +43,7 @@ class AnswerKey:
         """In floats unless the data are short fractions: a float cannot hold √3 exactly."""
         solution = Solution(self.problem, **parts)
         if solution.is_exact and not self._is_typed:
-            parts = {name: to_floats(part) for name, part in solution._parts.items()}
+            parts = {name: to_floats(part) for name, part in solution.parts.items()}
             return Solution(self.problem, **parts)
         return solution
 
@@ -52,7 +53,7 @@ class AnswerKey:
         is_small = self.problem.n_samples <= _MOST_EXACT_ROWS and self._is_typed
         for solver in ("exact", "auto") if is_small else ("auto",):
             if outcome := solve_for_witness(self.problem, solver, 1e-12, None):
-                certificate = verify(outcome.assessment.solution, tol=1e-9)
+                certificate = verify(outcome.solution, tol=1e-9)
                 if certificate.verdict is Verdict.OPTIMAL:
                     return simplest_optimum(certificate)
         return None
@@ -85,14 +86,14 @@ class AnswerKey:
         return bool(low - room <= b <= high + room)
 
     def _is_near(self, optimum: Certificate, answer: Solution, allowed: dict[str, Any]) -> bool:
-        given = {name: to_floats(part) for name, part in answer._parts.items()}
+        given = {name: to_floats(part) for name, part in answer.parts.items()}
         nearest: dict[str, Any] = {}
         if "alpha" in given:
             if _is_negative(optimum, answer):
                 return False
             nearest["alpha"] = self._nearest_alpha(optimum, given["alpha"], allowed["alpha"])
         if "w" in given:
-            nearest["w"] = to_floats(optimum.solution._normal.values)
+            nearest["w"] = to_floats(optimum.solution.answer.normal.values)
         if "b" in given:
             nearest["b"] = np.clip(given["b"], *to_floats(np.array(optimum.b_interval)))
         return all((np.abs(given[name] - nearest[name]) <= allowed[name]).all() for name in given)
@@ -142,9 +143,9 @@ def _relative_errors(optimum: Certificate, answer: Solution, share: float) -> di
     """The error allowed in each number: a share of its size, or of a floor if it is smaller."""
     floors = {"alpha": least_alpha(optimum), "b": 1.0}
     if "w" in answer.given:
-        length = to_float(np.abs(optimum.solution._normal.values).max())
+        length = to_float(np.abs(optimum.solution.answer.normal.values).max())
         floors["w"] = 1 / (abs(answer.problem.X).max() or 1) if optimum.w_is_zero else length
-    parts = answer._parts.items()
+    parts = answer.parts.items()
     return {name: share * np.maximum(np.abs(to_floats(part)), floors[name]) for name, part in parts}
 
 
@@ -156,12 +157,12 @@ def _rounding_errors(optimum: Certificate, answer: Solution, decimals: int) -> d
             raise InputError(
                 f"With decimals={decimals}, the optimal {name} rounds to 0. Ask for more."
             )
-    return {name: np.full(len(part), error) for name, part in answer._parts.items()}
+    return {name: np.full(len(part), error) for name, part in answer.parts.items()}
 
 
 def _has_optimal_f(optimum: Certificate, answer: Solution) -> bool:
     """Whether f is the optimum's scores plus an optimal b, and no α is negative."""
-    given, best = (one._normal.scores.high for one in (answer, optimum.solution))
+    given, best = (one.answer.normal.scores.high for one in (answer, optimum.solution))
     shifts, (low, high) = (given - best + answer.b)[answer.problem.counted], optimum.b_interval
     is_inside = low - _FURTHEST_VALUE <= shifts.mean() <= high + _FURTHEST_VALUE
     is_level = np.ptp(shifts) <= _FURTHEST_VALUE and (is_inside or "b" not in answer.given)

@@ -166,7 +166,7 @@ def _slip_in_hyperplane(key: AnswerKey, w: Array, b: Real | None) -> Mistake | N
 
 def mistakes_in_hyperplane(key: AnswerKey, answer: Solution) -> list[Mistake]:
     """`answer` holds w, and perhaps b."""
-    problem, m, w = answer.problem, answer.margins, answer._parts["w"]
+    problem, m, w = answer.problem, answer.margins, answer.parts["w"]
     if slip := _slip_in_hyperplane(key, w, answer.b if "b" in answer.given else None):
         return [slip]
     if problem.is_hard_margin:
@@ -181,10 +181,11 @@ def mistakes_in_hyperplane(key: AnswerKey, answer: Solution) -> list[Mistake]:
     return [Mistake(MistakeKind.NOT_OPTIMAL, message)]
 
 
-def mismatch(answer: Solution) -> Iterator[Mistake]:
-    """`answer` holds α and w. Differences that rounding to two digits explains are ignored."""
-    w, v = to_floats(answer._normal.values), to_floats(answer._dual_normal.values)
+def mismatch(given: Solution) -> Iterator[Mistake]:
+    """`given` holds α and w. Differences that rounding to two digits explains are ignored."""
+    from_alpha = given.answer.dual_normal.values
+    w, v = to_floats(given.parts["w"]), to_floats(from_alpha)
     if math.dist(w, v) > 0.1 * max(math.hypot(*w), math.hypot(*v)):
-        shown = numbers(answer._dual_normal.values, _DIGITS)
+        shown = numbers(from_alpha, _DIGITS)
         message = f"w must be sum(alpha y x), which for this alpha is {shown}."
         yield Mistake(MistakeKind.W_NOT_FROM_ALPHA, message)

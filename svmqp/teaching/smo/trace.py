@@ -17,7 +17,7 @@ from svmqp.errors import ConvergenceWarning, InputError
 from svmqp.problems.classification import Classification
 from svmqp.problems.frozen import locked
 from svmqp.problems.solution import Solution
-from svmqp.solvers.routes import checked_tolerance
+from svmqp.solvers.limits import checked_tolerance
 from svmqp.studies.solve import solve
 from svmqp.teaching.smo.update import Data, SmoState, SmoStep, most_violating_pair, take_step
 from svmqp.teaching.textbook import as_typed, check_standard, exact_gram
@@ -56,7 +56,7 @@ class SmoSteps(Printable):
         """The last α, with the best b for it. It is exact only if it is exactly optimal."""
         alpha = self.last.alpha
         alpha = to_floats(alpha) if self.last.gap else alpha
-        return Solution(self.problem, alpha=alpha)._with_best_intercept()
+        return Solution(self.problem, alpha=alpha).with_best_offsets()
 
     def _state(self) -> tuple[Data, Array, Real]:
         """The data, α and b for the next step: in fractions while those are short."""
@@ -147,7 +147,7 @@ class SmoSteps(Printable):
 
 
 def _is_optimal(run: SmoSteps, tol: float) -> bool:
-    return run.last.gap <= tol and assess(run.solution, tol).verdict is Verdict.OPTIMAL
+    return run.last.gap <= tol and assess(run.solution.answer, tol).verdict is Verdict.OPTIMAL
 
 
 def _cell(value: Real) -> str:

@@ -75,7 +75,7 @@ class Data(NamedTuple):
         return self.K[:, used] @ (alpha * self.y)[used] + b - self.y
 
     def bounds(self, alpha: Array) -> dict[str, Any]:
-        found = assess(Solution(self.problem, alpha=alpha)._with_best_intercept(), 1e-9)
+        found = assess(Solution(self.problem, alpha=alpha).with_best_offsets().answer, 1e-9)
         return {"primal": found.upper, "dual": found.lower, "gap": found.gap}
 
 

@@ -2,9 +2,9 @@
 
 The notation is that of `solvers/program.py`. The *basis* holds rows that are affinely independent
 in feature space and whose residuals are kept equal; all other rows stay put. Its first row
-is the reference, which absorbs Σc = 0. Every step ends at the first bound that it meets, so c stays
-feasible and the objective never worsens. A row that depends on the basis, such as a duplicate,
-gives a direction with no curvature, which is followed until some row reaches a bound.
+is the reference, which keeps Σc as it is. Every step ends at the first bound that it meets, so c
+stays feasible and the objective never worsens. A row that depends on the basis, such as a
+duplicate, gives a direction with no curvature, which is followed until some row reaches a bound.
 """
 
 import math
