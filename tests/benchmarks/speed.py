@@ -3,6 +3,8 @@
 A NAME picks the workloads that start with it. Each contender runs in a new process, after a warm-up
 on a few hundred rows. Memory is the peak beyond what that process held before, which includes the
 caller's arrays; it is read from /proc, so only on Linux. Every gap is recomputed by `verify`.
+
+With --against CHECKOUT, the svmqp in that folder runs as one more contender.
 """
 
 import argparse
@@ -26,6 +28,7 @@ from workloads import WORKLOADS
 import svmqp
 
 STATUS = Path("/proc/self/status")
+AGAINST = "other svmqp"
 SECONDS_PER_CONTENDER = 30  # No further repeat starts after this long.
 FIRST_SOLVE = """
 import svmqp
@@ -68,19 +71,30 @@ def floor_and_verify(problem, answer, repeats):
     return floor, verify
 
 
-def run(workload, folder, repeats):
+def measure_apart(name, checkout, *arguments):
+    """In a new process, which imports svmqp from the checkout if there is one."""
+    own_path = sys.path
+    sys.path = [str(checkout), *own_path] if checkout else own_path  # The child inherits it.
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(measure, name, *arguments).result()
+    finally:
+        sys.path = own_path
+
+
+def run(workload, folder, repeats, against):
     """Print one workload's table, and return each contender's time."""
     X, y = workload.load(folder)
     problem, rows, times, footer = workload.problem(X, y), [], {}, ""
-    for name in workload.contenders:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            try:
-                times[name], memory, answer = pool.submit(
-                    measure, name, workload, X, y, repeats
-                ).result()
-            except ImportError as error:
-                rows.append([name, f"skipped: {error}"])
-                continue
+    contenders = {name: (name, None) for name in workload.contenders}
+    if against:
+        contenders[AGAINST] = workload.contenders[0], against
+    for name, contender in contenders.items():
+        try:
+            times[name], memory, answer = measure_apart(*contender, workload, X, y, repeats)
+        except ImportError as error:
+            rows.append([name, f"skipped: {error}"])
+            continue
         gap = svmqp.verify(svmqp.Solution(problem, **answer), tol=workload.tol).gap
         ratio = times[name] / times[workload.contenders[0]]
         rows.append(
@@ -94,6 +108,29 @@ def run(workload, folder, repeats):
     headings = [f"{workload.name} {X.shape}", "seconds", "x ours", "peak MB", "gap"]
     print(tabulate(rows, headings, disable_numparse=True), footer, sep="\n", flush=True)
     return times
+
+
+def losses(folder, repeats):
+    """Users' losses against the hinge, with an RBF kernel on 2,000 rows. They take turns."""
+    kinds = {
+        "hinge": "hinge",
+        **{f"pinball {tau}": svmqp.Loss(lower=-tau) for tau in (0.1, 0.5, 1)},
+        "huberised 0.5": svmqp.Loss(smoothing=0.5),
+    }
+    rows = []
+    for workload in (one for one in WORKLOADS if one.name.startswith("rbf-")):
+        X, y = (part[:2000] for part in workload.load(folder))
+        settings = {"C": workload.C, "kernel": svmqp.RBF(gamma=workload.gamma)}
+        times = {name: [] for name in kinds}
+        for _ in range(repeats + 1):  # The first turn warms up.
+            for name, loss in kinds.items():
+                started = time.perf_counter()
+                solution = svmqp.solve(svmqp.Classification(X, y, loss=loss, **settings))
+                times[name].append(time.perf_counter() - started)
+                assert solution.status == "optimal"
+        hinge, *others = (statistics.median(seconds[1:]) for seconds in times.values())
+        rows.append([workload.name, f"{hinge:.3f} s", *(f"{one / hinge:.2f} x" for one in others)])
+    print(tabulate(rows, ["2,000 rows", *kinds], disable_numparse=True), end="\n\n", flush=True)
 
 
 def start_up(repeats):
@@ -115,6 +152,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", default=[""])
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     options = parser.parse_args()
     tools = {
         "svmqp",
@@ -131,10 +169,16 @@ def main():
     print(f"{os.cpu_count()} cores; {', '.join(versions)}\n")
     if "start-up".startswith(tuple(options.names)):
         start_up(options.repeats)
+    if "losses".startswith(tuple(options.names)):
+        losses(options.folder, options.repeats)
     chosen = [workload for workload in WORKLOADS if workload.name.startswith(tuple(options.names))]
-    results = {workload.name: run(workload, options.folder, options.repeats) for workload in chosen}
+    results = {
+        workload.name: run(workload, options.folder, options.repeats, options.against)
+        for workload in chosen
+    }
     ratios = [
-        min(seconds for peer, seconds in times.items() if peer != "svmqp") / times["svmqp"]
+        min(seconds for peer, seconds in times.items() if peer not in ("svmqp", AGAINST))
+        / times["svmqp"]
         for name, times in results.items()
         if name.startswith("rbf-")
     ]
