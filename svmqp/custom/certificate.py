@@ -11,12 +11,15 @@ from svmqp.custom.features import Features
 from svmqp.verification.report import BaseCertificate
 
 _MOST_CONSTRAINTS_SHOWN = 20
-_LIMITS = (
-    "This is weaker than a built-in certificate. The bound from the multipliers assumes that some "
-    f"optimum lies within {REACH:,} times each variable's size, the other bound comes from a "
-    "point that is feasible only to about twice float64's precision, and both trust cvxpy's conic "
-    "form. Nothing is said about the points' categories, or about which parts of the answer are "
-    "unique."
+ASSUMPTIONS = (
+    f"The bound from the multipliers assumes that some optimum lies within {REACH:,} times each "
+    "variable's size.",
+    "The other bound comes from a point that is feasible only to about twice float64's precision.",
+    "Both trust cvxpy's conic form of the model.",
+)
+_SILENCES = (
+    "This is weaker than a built-in certificate: it says nothing about the points' categories, or "
+    "about which parts of the answer are unique."
 )
 _ABOUT_FACTOR = (
     " Here w goes with a factor of the Gram matrix, K = LL'. A term in its single entries, such as "
@@ -38,7 +41,7 @@ class ConstraintReport:
 class CustomCertificate(BaseCertificate):
     """What `verify` found for a custom model. Values have the model's own sign.
 
-    `if certificate:` passes only when the verdict is "optimal". The bounds hold within `limits`.
+    `if certificate:` passes only when the verdict is "optimal". It is never `rigorous`.
     `gap` spans them and the answer's value. At a kink, `kkt` allows any subgradient.
 
     Attributes:
@@ -55,8 +58,11 @@ class CustomCertificate(BaseCertificate):
     @property
     def limits(self) -> str:
         """What this certificate does not promise."""
+        return " ".join([*self.assumptions, self._silences()])
+
+    def _silences(self) -> str:
         has_factor = type(source_of(self.solution).model.features) is Features
-        return _LIMITS + _ABOUT_FACTOR if has_factor else _LIMITS
+        return _SILENCES + _ABOUT_FACTOR if has_factor else _SILENCES
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"limits": self.limits}
@@ -78,4 +84,4 @@ class CustomCertificate(BaseCertificate):
             rows.append([f"({hidden} more)", "", "", "", ""])
         headings = ["constraint", "entries", "active", "violation", "largest multiplier"]
         tables = [Table(rows, headings)] if rows else []
-        return [*super().sections(), *tables, self._about_expansion(), self.limits]
+        return [*super().sections(), *tables, self._about_expansion(), self._silences()]

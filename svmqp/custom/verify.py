@@ -16,7 +16,7 @@ import numpy as np
 
 from svmqp._numerics.types import Array
 from svmqp.custom.answer import CustomSolution, source_of
-from svmqp.custom.certificate import ConstraintReport, CustomCertificate
+from svmqp.custom.certificate import ASSUMPTIONS, ConstraintReport, CustomCertificate
 from svmqp.custom.classifier import Classifier
 from svmqp.custom.compiled import CompiledModel
 from svmqp.custom.conic.assessment import INACCURATE_FEATURES, NO_FEASIBLE_POINT, ConicAssessment
@@ -194,6 +194,7 @@ def certify(solution: CustomSolution, tol: float, clock: Clock) -> CustomCertifi
         primal=model.sense * point.value,
         dual=model.sense * multipliers.lower,
         kkt=_kkt(model, assessment, multipliers),
+        assumptions=ASSUMPTIONS,
         constraints=_reports(model, assessment, z),
         expansion_error=_expansion_error(model, solution),
     )

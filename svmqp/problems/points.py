@@ -48,6 +48,16 @@ class Points:
         return 0 if isinstance(self.X, tuple) else int(self.X.shape[1])
 
     @property
+    def assumptions(self) -> tuple[str, ...]:
+        """How the kernel values that are used differ from those that the user meant."""
+        if self.kernel.is_tiled:
+            return ()
+        return (
+            "The kernel is a function whose rounding is unknown, so this is about the matrix of "
+            "float64 values that it returned.",
+        )
+
+    @property
     def is_linear(self) -> bool:
         return isinstance(self.working_kernel, Linear)
 

@@ -55,6 +55,7 @@ class StandardForm:
         per_row, order: users see the constraints as a table with `per_row` columns, and the flat
             vectors list that table in this order. "C" is row by row, and "F" column by column.
         shares_slack: whether only the largest residual in each row of that table counts.
+        own_assumptions: how these arrays differ from what the user gave, a sentence each.
     """
 
     points: Points
@@ -69,6 +70,12 @@ class StandardForm:
     per_row: int = 1
     order: Literal["C", "F"] = "C"
     shares_slack: bool = False
+    own_assumptions: tuple[str, ...] = ()
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        """Why a proof about this form is not quite one about the problem as the user gave it."""
+        return *self.points.assumptions, *self.own_assumptions
 
     # Sizes and shapes
 

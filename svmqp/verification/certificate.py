@@ -240,6 +240,7 @@ def certify(
         primal=as_given(assessment.primal.value.given.middle),
         dual=as_given(dual.value.given.middle),
         kkt=kkt,
+        assumptions=form.assumptions,
         functional_margins=margins,
         geometric_margins=geometric_margins,
         margin_width=problem.width(

@@ -20,6 +20,7 @@ class BaseCertificate(Printable):
         gap: how far apart the bounds are, relative to their size.
         primal, dual: the two objective values, feasible or not.
         kkt: each optimality condition, by name.
+        assumptions: what the bounds take for granted beyond sound arithmetic, a sentence each.
     """
 
     solution: Any
@@ -32,6 +33,12 @@ class BaseCertificate(Printable):
     primal: Real
     dual: Real
     kkt: KKT
+    assumptions: tuple[str, ...] = ()
+
+    @property
+    def rigorous(self) -> bool:
+        """Whether the bounds are proven for the problem exactly as given, with no `assumptions`."""
+        return not self.assumptions
 
     def __bool__(self) -> bool:
         return self.verdict is Verdict.OPTIMAL
@@ -39,7 +46,7 @@ class BaseCertificate(Printable):
     def to_dict(self) -> dict[str, Any]:
         names = [one.name for one in fields(self) if one.repr and one.name != "solution"]
         parts = {name: plain(getattr(self, name)) for name in names}
-        return {**parts, "solution": self.solution.to_dict()}
+        return {**parts, "rigorous": self.rigorous, "solution": self.solution.to_dict()}
 
     def _own_figure(self) -> tuple[str, str]:
         """A label and a value for the free place in the table of bounds."""
@@ -52,4 +59,5 @@ class BaseCertificate(Printable):
             [*self._own_figure(), "relative gap", f"{self.gap:.1e}"],
         ]
         headline = f"{self.verdict.replace('_', ' ').upper()}. {self.reason}"
-        return [headline, Table(bounds), self.kkt.table()]
+        caveats = [] if self.rigorous else [" ".join(["NOT RIGOROUS.", *self.assumptions])]
+        return [headline, *caveats, Table(bounds), self.kkt.table()]
