@@ -18,6 +18,7 @@ from svmqp.problems.offsets import group_ranges
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 from svmqp.verification.assessment import Assessment, Verdict
+from svmqp.verification.bounds import relative_gap
 from svmqp.verification.categories import Support, categorise
 from svmqp.verification.enclosure import Enclosure, distances_from_centre, enclose_optima
 from svmqp.verification.feasibility import residual_unit
@@ -38,6 +39,8 @@ class Certificate(BaseCertificate):
         verdict, reason: the judgement of the answer as given, and why.
         lower, upper: lower ≤ optimum ≤ upper, rounding included.
         gap: (upper − lower) over the larger of their sizes.
+        classifier_gap: the gap between the answer's own (w, b) and the best lower bound. For α
+            alone, which is judged by its dual value, that is the w it implies with the best b.
         primal, dual: the two objective values as given, feasible or not.
         kkt: each optimality condition, by name.
         functional_margins, geometric_margins: mᵢ, and mᵢ/‖w‖ (NaN if w = 0).
@@ -54,6 +57,7 @@ class Certificate(BaseCertificate):
     """
 
     solution: Solution
+    classifier_gap: float
     functional_margins: Array
     geometric_margins: Array
     margin_width: float
@@ -138,8 +142,20 @@ class Certificate(BaseCertificate):
     def _own_figure(self) -> tuple[str, str]:
         return self.solution.problem.wording.width, number(self.margin_width, 6)
 
+    def _about_classifier(self) -> list[str]:
+        """α can have nearly the best dual value, and still imply a poor w."""
+        if self.solution.has_primal:
+            return []
+        is_over = self.classifier_gap > self.tol
+        return [
+            "Only alpha was given, so only its dual value was judged. The classifier that it "
+            f"implies (its w, with the best b) has a relative gap of {self.classifier_gap:.2g}"
+            + (", which is over the tolerance." if is_over else ".")
+        ]
+
     def sections(self) -> Sequence[str | Table]:
-        return [*super().sections(), self._category_table(), self.remarks()]
+        headline, *rest = super().sections()
+        return [headline, *self._about_classifier(), *rest, self._category_table(), self.remarks()]
 
 
 def worst_of(certificates: Sequence[Certificate]) -> Certificate:
@@ -237,6 +253,9 @@ def certify(
         lower=as_given(assessment.lower, round_down if assessment.lower else float),
         upper=as_given(assessment.upper, round_up),
         gap=assessment.gap,
+        classifier_gap=relative_gap(
+            optimum.low, assessment.primal.value.repaired.high, assessment.floor
+        ),
         primal=as_given(assessment.primal.value.given.middle),
         dual=as_given(dual.value.given.middle),
         kkt=kkt,

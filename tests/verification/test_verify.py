@@ -188,3 +188,14 @@ def test_only_a_passing_result_is_true(three_points):
 def test_an_estimator_is_sent_to_audit():
     with pytest.raises(svmqp.InputError, match=r"svmqp\.audit"):
         svmqp.verify(SVC().fit(*blobs()))
+
+
+def test_alpha_alone_is_judged_by_its_dual_value_and_its_classifier_is_reported():
+    # The optimum is ½, at w = 1. With α short by a share e, D = ½ − ½e² but P = ½(1 − e)² + 2Ce.
+    problem, short = svmqp.Classification([[-1], [1]], [-1, 1], C=1000), 2.0**-11
+    certificate = svmqp.verify(svmqp.Solution(problem, alpha=np.full(2, (1 - short) / 2)))
+    primal = (1 - short) ** 2 / 2 + 2000 * short
+    assert certificate.verdict == "optimal"
+    assert certificate.classifier_gap == pytest.approx(1 - 0.5 / primal, rel=1e-6)
+    assert "relative gap of 0.66, which is over the tolerance" in " ".join(str(certificate).split())
+    assert svmqp.verify(svmqp.Solution(problem, alpha=[0.5, 0.5])).classifier_gap < 1e-9
