@@ -5,7 +5,7 @@ import html
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from enum import Enum
 from fractions import Fraction
 from typing import Any
@@ -26,6 +26,26 @@ def number(value: Any, digits: int = 9) -> str:
         context = Context(prec=digits, Emax=MAX_EMAX, Emin=MIN_EMIN)
         return f"~{context.divide(Decimal(value.numerator), Decimal(value.denominator)):g}"
     return f"{value + 0:.{digits}g}"
+
+
+def at_least(value: Any, digits: int = 9) -> str:
+    """A lower bound for people to read, rounded down so that it stays one."""
+    return _directed(value, digits, ROUND_FLOOR)
+
+
+def at_most(value: Any, digits: int = 9) -> str:
+    """An upper bound, rounded up."""
+    return _directed(value, digits, ROUND_CEILING)
+
+
+def _directed(value: Any, digits: int, rounding: str) -> str:
+    if not isinstance(value, Fraction):
+        rounded = Context(prec=digits, rounding=rounding).create_decimal(float(value))
+        return number(float(rounded), digits)
+    if not (text := number(value)).startswith("~"):
+        return text
+    context = Context(prec=digits, rounding=rounding, Emax=MAX_EMAX, Emin=MIN_EMIN)
+    return f"~{context.divide(Decimal(value.numerator), Decimal(value.denominator)):g}"
 
 
 def numbers(values: Any, digits: int = 6, most: int = 8) -> str:

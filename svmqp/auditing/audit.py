@@ -21,6 +21,8 @@ from svmqp.auditing.report import Audit, AuditPart, differences_of
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset
 from svmqp.kernels.base import Precomputed, as_kernel
+from svmqp.kernels.definiteness import is_valid_as_stored
+from svmqp.kernels.matrices import symmetrised
 from svmqp.kernels.mercer import check_mercer
 from svmqp.problems.solution import Solution
 from svmqp.solvers.limits import checked_time_limit, checked_tolerance
@@ -88,14 +90,12 @@ def _refuse_if_indefinite(case: Case) -> None:
     is_always_valid = case.kernel.is_tiled and not is_gram
     if is_always_valid or (check := check_mercer(case.kernel, case.X)):
         return
-    advice = "Train with a valid kernel, or on the matrix of svmqp.repair_kernel(kernel, X)."
-    if is_gram and np.array_equal(case.X, case.X.astype(np.float32)):
-        advice = (
-            "Its entries have only float32's digits. Compute it in float64, and audit with that."
-        )
+    if is_gram and is_valid_as_stored(symmetrised(checked_points(case.X)).values):
+        return
     raise InputError(
         "The Gram matrix is not positive semidefinite, so there is no optimum to prove: its "
-        f"eigenvalues run from {check.eigenvalues[0]:.3g} to {check.eigenvalues[-1]:.3g}. {advice}"
+        f"eigenvalues run from {check.eigenvalues[0]:.3g} to {check.eigenvalues[-1]:.3g}. Train "
+        "with a valid kernel, or on the matrix of svmqp.repair_kernel(kernel, X)."
     ) from None
 
 

@@ -10,7 +10,8 @@ from svmqp._numerics.compensated import Sums, split_sum
 from svmqp._numerics.interval import TINY, UNIT
 from svmqp._numerics.types import Array, Matrix
 from svmqp.kernels import tiles
-from svmqp.kernels.base import Combination, Constant, Kernel, Precomputed, Sum
+from svmqp.kernels.base import Combination, Constant, Kernel, Sum
+from svmqp.kernels.definiteness import Indefiniteness
 from svmqp.kernels.functions import RBF, Laplacian, Polynomial, distances
 from svmqp.kernels.gram import EntryErrors, Gram, squared_norms
 
@@ -68,19 +69,31 @@ class _ByIndex(Gram):
         return rows
 
 
-class _Stored(_ByIndex):
-    def __init__(self, matrix: Array) -> None:
+class StoredGram(_ByIndex):
+    """A stored K, for which K + diag(shift) is proven semidefinite.
+
+    Solvers get K if float64 rounding explains the shift, and otherwise K + diag(shift).
+    """
+
+    def __init__(self, matrix: Array, indefiniteness: Indefiniteness) -> None:
         super().__init__(len(matrix), is_dear=False)
-        self._matrix = matrix
+        self._shift, self._is_shifted = indefiniteness.shift, indefiniteness.is_coarse
+        self._matrix = matrix + np.diag(self._shift) if self._is_shifted else matrix
 
     @cached_property
     def diagonal(self) -> Array:
         return np.maximum(np.diagonal(self._matrix), 0)
 
     def entry_errors(self) -> EntryErrors:
-        # The matrix is positive semidefinite only up to rounding, so nothing is concluded
-        # that would not survive a change in the last place of its entries.
+        # The entries were rounded once, where they were fractions, averaged or shifted.
         return EntryErrors(np.full(self.size, UNIT), np.full(self.size, TINY**0.5))
+
+    def enclose(self, rows: Array, columns: Array, weights: Array) -> Sums:
+        """The result encloses both Kc and (K + diag(shift))c, by lying halfway between them."""
+        high, low, error = super().enclose(rows, columns, weights)
+        half = (self._shift * np.bincount(columns, weights, self.size))[rows] / 2
+        low = low - half if self._is_shifted else low + half
+        return Sums(*split_sum(high, low), error + 1.01 * np.abs(half) + 2 * UNIT * np.abs(low))
 
     def _products(self, first: Matrix, second: Matrix) -> Array:
         return self._matrix[np.ix_(first, second)]
@@ -136,11 +149,9 @@ def _rbf_gram(points: Matrix, gamma: float) -> Gram:
 
 
 def gram_of(kernel: Kernel, points: Matrix) -> Gram:
-    """The Gram matrix of some points. The kernel is tiled."""
+    """The Gram matrix of some points. The kernel is tiled, and is not `Precomputed`."""
     count = points.shape[0]
     match kernel:
-        case Precomputed():
-            return _Stored(points)
         case Polynomial():
             offsets = np.full(count, float(kernel.coef0) / 2)
             return Gram(points * math.sqrt(kernel.gamma), offsets, kernel.degree)

@@ -10,7 +10,8 @@ from svmqp._numerics.interval import TINY, UNIT
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 
-_ASYMMETRY_ALLOWED = 1e-11
+_ASYMMETRY_ALLOWED, _ASYMMETRY_IN_FLOAT32 = 1e-11, 1e-5
+_SIX_DIGITS = 5e-6  # The relative error that "%g" can leave. That of float32 is less.
 
 
 def _sizes(matrix: Array) -> Array:
@@ -24,6 +25,14 @@ def rounding_allowance(matrix: Array) -> Array:
     return 128 * (len(matrix) + 8) * UNIT * _sizes(matrix)
 
 
+def storage_allowance(matrix: Array) -> Array:
+    """That, and what rounding each entry to six digits can take from an eigenvalue."""
+    diagonal = np.abs(np.diagonal(matrix))
+    roots = np.sqrt(diagonal + rounding_allowance(matrix))
+    size = linalg.norm(matrix / roots / roots[:, np.newaxis])
+    return rounding_allowance(matrix) + _SIX_DIGITS * size * diagonal
+
+
 def symmetrised(data: Numbers) -> Numbers:
     """The matrix made exactly symmetric, unless it is asymmetric beyond rounding."""
     matrix = dense(data.values)
@@ -35,7 +44,9 @@ def symmetrised(data: Numbers) -> Numbers:
     with np.errstate(over="ignore"):
         asymmetry = np.abs(matrix - matrix.T) / roots / roots[:, np.newaxis]
     i, j = np.unravel_index(asymmetry.argmax(), asymmetry.shape)
-    if asymmetry[i, j] > _ASYMMETRY_ALLOWED:
+    with np.errstate(over="ignore"):
+        is_float32 = asymmetry[i, j] > 0 and np.array_equal(matrix, matrix.astype(np.float32))
+    if asymmetry[i, j] > (_ASYMMETRY_IN_FLOAT32 if is_float32 else _ASYMMETRY_ALLOWED):
         raise InputError(
             f"The Gram matrix is not symmetric: K[{i}, {j}] = {float(matrix[i, j])!r} but "
             f"K[{j}, {i}] = {float(matrix[j, i])!r}. Compute it in float64, from one set of rows."
@@ -47,24 +58,12 @@ def symmetrised(data: Numbers) -> Numbers:
     return Numbers(matrix, exact)
 
 
-def is_semidefinite(matrix: Array) -> bool:
-    """Whether a symmetric matrix is positive semidefinite up to rounding."""
+def is_semidefinite(matrix: Array, allowance: Array | None = None) -> bool:
+    """Whether a symmetric matrix is positive semidefinite up to float64 rounding, or this much."""
     shifted = matrix.copy()
-    shifted[np.diag_indices(len(matrix))] += rounding_allowance(matrix)
+    allowance = rounding_allowance(matrix) if allowance is None else allowance
+    shifted[np.diag_indices(len(matrix))] += allowance
     return bool(linalg.lapack.dpotrf(shifted.T, overwrite_a=True)[1] == 0)
-
-
-def checked_gram(data: Numbers) -> Numbers:
-    data = symmetrised(data)
-    if not is_semidefinite(data.values):
-        eigenvalues = linalg.eigvalsh(data.values)
-        raise InputError(
-            "The Gram matrix is indefinite (not positive semidefinite): its eigenvalues run from "
-            f"{eigenvalues[0]:.3g} to {eigenvalues[-1]:.3g}, which float64 rounding cannot explain."
-            " The problem would not be convex. Use a valid kernel computed in float64, or the "
-            "nearest valid matrix from svmqp.repair_kernel(kernel, X) (--repair-kernel)."
-        )
-    return data
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,7 +54,7 @@ def _matrix(kernel: Any, X: Any) -> Array:
 
 
 def check_mercer(kernel: Any, X: Any) -> MercerCheck:
-    """Test a kernel or a Python function on these points, as a problem would before accepting it.
+    """Test a kernel or a Python function on these points, allowing for float64 rounding.
 
     A negative eigenvalue is judged against the size of the matrix: −5e-7 beside 9e8 is rounding.
     """

@@ -130,7 +130,7 @@ class MarginProblem(Problem):
         equalities={"b": "B'alpha = g"},
         positions=tuple(Position)[:3],  # It has no hyperplane to be on the wrong side of.
         width="2 / |w|",
-        if_w_is_zero="w = 0, so only the offsets act.",
+        if_w_is_zero="only the offsets act",
     )
 
     def __init__(

@@ -49,7 +49,7 @@ class NuReport:
         )
         if self.equivalent_C is None:
             return text
-        return f"{text} The equivalent C is {number(self.equivalent_C)}."
+        return f"{text} The equivalent C is about {number(self.equivalent_C)}."
 
 
 def report_on_nu(

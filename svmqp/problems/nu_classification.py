@@ -37,7 +37,7 @@ class NuClassification(Binary):
         surplus="m - rho",
         equalities={"rho": "sum(alpha) = nu"},
         if_optimum_is_zero="nu is not above the smallest useful value, as checked in exact "
-        "arithmetic. So the optimum has w = 0, and no equivalent C exists. Raise nu.",
+        "arithmetic, so no equivalent C exists. Raise nu.",
     )
     _exact_nu: Fraction
 

@@ -39,7 +39,7 @@ class OneClass(Problem):
         positions=tuple(RegionPosition),
         width="distance from 0",
         if_optimum_is_zero="The origin of feature space lies among the points, as checked in exact "
-        "arithmetic, so the optimum has w = 0. Use an RBF kernel.",
+        "arithmetic. Use an RBF kernel.",
     )
 
     def __init__(

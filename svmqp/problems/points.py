@@ -13,10 +13,11 @@ from svmqp._numerics.interval import TINY
 from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.base import Combination, Kernel, Precomputed, as_kernel
-from svmqp.kernels.families import gram_of
+from svmqp.kernels.definiteness import Indefiniteness, measured_indefiniteness
+from svmqp.kernels.families import StoredGram, gram_of
 from svmqp.kernels.functions import RBF, Linear, Polynomial
 from svmqp.kernels.gram import Gram, centred, squared_norms
-from svmqp.kernels.matrices import Factor, checked_gram, factor
+from svmqp.kernels.matrices import Factor, factor, symmetrised
 
 LINEAR = Linear()
 LARGEST = 1e100  # For costs and kernel values, so that their products cannot overflow.
@@ -37,6 +38,7 @@ class Points:
     data: Numbers
     working_kernel: Kernel
     feature_names: tuple[str, ...] | None = None
+    indefiniteness: Indefiniteness | None = None  # of a stored matrix
 
     @property
     def count(self) -> int:
@@ -50,12 +52,24 @@ class Points:
     @property
     def assumptions(self) -> tuple[str, ...]:
         """How the kernel values that are used differ from those that the user meant."""
-        if self.kernel.is_tiled:
-            return ()
-        return (
-            "The kernel is a function whose rounding is unknown, so this is about the matrix of "
-            "float64 values that it returned.",
-        )
+        sentences = []
+        if not self.kernel.is_tiled:
+            sentences.append(
+                "The kernel is a function whose rounding is unknown, so this is about the rounded "
+                "matrix of the values that it returned."
+            )
+        if self.indefiniteness and self.indefiniteness.is_coarse:
+            sentences.append(
+                "The Gram matrix is slightly indefinite, as rounding to float32 or a few digits "
+                f"can leave it, so this is about the valid matrix with up to "
+                f"{self.diagonal_shift.max():.1e} added to its diagonal, and the bounds are wider."
+            )
+        return tuple(sentences)
+
+    @property
+    def diagonal_shift(self) -> Array:
+        """What makes a stored matrix provably semidefinite when added to its diagonal, or zeros."""
+        return self.indefiniteness.shift if self.indefiniteness else np.zeros(self.count)
 
     @property
     def is_linear(self) -> bool:
@@ -86,6 +100,8 @@ class Points:
     @cached_property
     def gram(self) -> Gram:
         """The Gram matrix, whose entries are computed on demand."""
+        if self.indefiniteness:
+            return StoredGram(self.data.values, self.indefiniteness)
         return gram_of(self.working_kernel, self.data.values)
 
     @cached_property
@@ -108,7 +124,7 @@ class Points:
         if self.is_linear:
             squares = squared_norms(self.X[rows])
         elif self.is_stored:
-            squares = np.abs(self.data.values.diagonal()[rows])
+            squares = (np.abs(self.data.values.diagonal()) + self.diagonal_shift)[rows]
         else:
             squares = self.gram.diagonal[rows]
         return 1.01 * np.sqrt(squares + TINY)
@@ -148,10 +164,11 @@ class Points:
         index = np.ix_(rows, rows) if self.is_stored else rows
         given = None if self.data.given is None else self.data.given[index]
         data = Numbers(self.data.values[index], given)
+        indefiniteness = self.indefiniteness and self.indefiniteness.take(rows)
         if self.kernel.is_tiled:
-            return replace(self, X=data.values, data=data)
+            return replace(self, X=data.values, data=data, indefiniteness=indefiniteness)
         X = tuple(self.X[row] for row in rows) if isinstance(self.X, tuple) else self.X[rows]
-        return replace(self, X=X, data=data)
+        return replace(self, X=X, data=data, indefiniteness=indefiniteness)
 
 
 def linear_points(X: Matrix) -> Points:
@@ -180,7 +197,7 @@ def checked_for(kernel: Any, X: Any) -> Points:
         return X
     kernel = working_kernel = as_kernel(kernel)
     if isinstance(kernel, Precomputed):
-        data = checked_gram(checked_points(X))
+        data = symmetrised(checked_points(X))
         points = data.values
     elif kernel.is_tiled:
         data = checked_points(X)
@@ -189,7 +206,10 @@ def checked_for(kernel: Any, X: Any) -> Points:
             data = Numbers(points)
     else:
         points, working_kernel = kernel.checked_points(X, "X"), Precomputed()
-        data = checked_gram(Numbers(kernel.checked_values(points, points)))
+        data = symmetrised(Numbers(kernel.checked_values(points, points)))
     _check_range(working_kernel, data)
     names = tuple(map(str, X.columns)) if hasattr(X, "columns") else None
-    return Points(points, kernel, data, working_kernel, names)
+    indefiniteness = None
+    if isinstance(working_kernel, Precomputed):
+        indefiniteness = measured_indefiniteness(data.values, may_be_coarse=kernel.is_tiled)
+    return Points(points, kernel, data, working_kernel, names, indefiniteness)

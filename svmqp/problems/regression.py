@@ -31,7 +31,7 @@ class Tube(Problem):
         surplus="eps -+ (y - f)",
         positions=tuple(TubePosition),
         width="tube width",
-        if_w_is_zero="w = 0: the model is the constant b.",
+        if_w_is_zero="the model is the constant b",
     )
 
     def _set_targets(self, y: Any, C: Any, sample_weight: Any) -> None:

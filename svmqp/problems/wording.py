@@ -43,7 +43,7 @@ class Wording:
         positions: for a row whose residual is negative, zero and positive. Two more may follow,
             for a margin of zero and a negative one.
         width: the name of what `Problem.width` measures.
-        if_w_is_zero: what w = 0 means.
+        if_w_is_zero: what follows from w = 0, as a clause.
         if_optimum_is_zero: what follows if the optimal value is proven to be 0.
     """
 
@@ -54,5 +54,5 @@ class Wording:
     equalities: Mapping[str, str] = field(default_factory=dict)
     positions: tuple[StrEnum, ...] = tuple(Position)
     width: str = "margin width"
-    if_w_is_zero: str = "w = 0, so there is no hyperplane: every point gets the same value, b."
+    if_w_is_zero: str = "there is no hyperplane: every point gets the same value, b"
     if_optimum_is_zero: str = ""

@@ -13,6 +13,7 @@ from svmqp.solvers.advice import scale_advice
 from svmqp.solvers.base import Attempt, Request, Solver
 from svmqp.solvers.refinement.refine import NOT_REFINED, Refined, refine
 from svmqp.verification.assessment import Assessment, Verdict, assess, ranking
+from svmqp.verification.reasons import advice_on_stored_matrix
 from svmqp.verification.separability import refuse_contradictory_rows
 
 
@@ -45,6 +46,8 @@ def run(solver: Solver) -> Outcome:
             checked += found
             refinements += [refined] if request.refine else []
             best = min(checked, key=ranking)
+            if best.floor and request.refine:
+                best = _snapped_to_zero_weights(best)
             is_spent = attempt.stop is not None and (
                 patient or solver.iterations >= request.max_iter
             )
@@ -53,8 +56,6 @@ def run(solver: Solver) -> Outcome:
             )
             if best.verdict is Verdict.OPTIMAL or is_spent or is_hopeless or clock.tick():
                 break
-        if best.floor and request.refine:
-            best = _snapped_to_zero_weights(best)
 
     if best.verdict is Verdict.OPTIMAL:
         status = Status.OPTIMAL
@@ -77,9 +78,15 @@ def run(solver: Solver) -> Outcome:
         gap=best.gap,
         seconds=time.perf_counter() - started,
         refinement_seconds=sum(one.seconds for one in refinements),
-        advice=scale_advice(solver.form) if attempt.stop or status is not Status.OPTIMAL else None,
+        advice=_advice(best) if attempt.stop or status is not Status.OPTIMAL else None,
     )
     return Outcome(solver.problem, best, status, info)
+
+
+def _advice(best: Assessment) -> str | None:
+    if best.verdict is not Verdict.OPTIMAL and best.is_blurred:
+        return advice_on_stored_matrix(best) or scale_advice(best.answer.form)
+    return scale_advice(best.answer.form)
 
 
 def _stages(solver: Solver) -> list[tuple[float, bool]]:

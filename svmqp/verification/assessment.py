@@ -15,6 +15,8 @@ from svmqp.verification.bounds import DualBound, Value, primal_bound, relative_g
 from svmqp.verification.feasibility import Violation, dual_violations, primal_violation
 from svmqp.verification.zero import floor_if_zero
 
+_ROUNDING_OF_ZERO = 1e-13  # What rounding the offsets may leave, as a share of the floor
+
 
 class Verdict(StrEnum):
     OPTIMAL = "optimal"  # Each side supplied is feasible, and shown to be within the tolerance.
@@ -110,6 +112,14 @@ class Assessment:
         relative = value * (1 - self.tol) if value > 0 else value / (1 - self.tol)
         return min(relative, value - self.tol * self.floor) if self.floor else relative
 
+    @property
+    def nearly_zero(self) -> float:
+        """The most primal value that passes for an optimum of 0.
+
+        The value is at least ½‖w‖², so w is then about `tol` times as long as a poor answer's.
+        """
+        return float(max(self.tol**2, min(self.tol, _ROUNDING_OF_ZERO)) * self.floor)
+
     def is_far(self, *sides: Side) -> bool:
         """Whether no value that the optimum could have is within tolerance of all these sides."""
         low = max(self.optimum.low, *(self._least_near(side.span.low) for side in sides))
@@ -120,6 +130,8 @@ class Assessment:
         """Whether this side is feasible and within tolerance, wherever the optimum lies."""
         span, optimum, least = side.span, self.optimum, self._least_near
         is_close = least(span.high) <= optimum.low and least(optimum.high) <= span.low
+        if self.floor and side is self.primal:
+            is_close = is_close and span.high <= self.nearly_zero
         is_finite = -math.inf < optimum.low and optimum.high < math.inf
         return bool(is_close and is_finite and side.violation.high <= self.tol)
 

@@ -24,8 +24,9 @@ from svmqp.verification.enclosure import Enclosure, distances_from_centre, enclo
 from svmqp.verification.feasibility import residual_unit
 from svmqp.verification.kkt import check_kkt, gap_shares
 from svmqp.verification.reasons import reason_for
+from svmqp.verification.remarks import ABOUT_ALPHA, about_b, about_zero_w
 from svmqp.verification.report import BaseCertificate
-from svmqp.verification.uniqueness import alpha_is_unique, exact_alpha_is_unique
+from svmqp.verification.uniqueness import alpha_is_unique, exact_alpha_is_unique, has_flat_range
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -49,10 +50,12 @@ class Certificate(BaseCertificate):
         cutoff: how near 1 or 0 a margin had to be to count as equal.
         proven: whether the point's position holds at every true optimum.
         gap_share: αᵢ(mᵢ − 1 + ξᵢ) + μᵢξᵢ, in the objective's units.
-        b_interval: the optimal intercepts. It is `b_bounds` when w is not known to be optimal.
+        b_interval: the best intercepts for this w or a better one, which estimate the optimal
+            ones. It is `b_bounds` when no w is known to be within `tol` of the optimum.
+        b_unique: whether there is only one optimal intercept; None when that is not proven.
         b_bounds: rigorous bounds on every optimal intercept. With several classes they are two
             arrays, and bound b − mean(b).
-        w_is_zero: whether w is zero to the accuracy achieved, so that there is no hyperplane.
+        w_is_zero: whether this w is zero to the accuracy achieved. It is an estimate.
         nu: for a problem with a ν, the bounds that ν promises, and for ν-SVC the equivalent C.
     """
 
@@ -67,6 +70,7 @@ class Certificate(BaseCertificate):
     proven: Array
     gap_share: Array
     b_interval: tuple[Real, Real]
+    b_unique: bool | None = None
     b_bounds: tuple[Real, Real]
     w_is_zero: bool
     nu: NuReport | None
@@ -104,38 +108,16 @@ class Certificate(BaseCertificate):
         heading = "position" if has_weight.all() else "rows with weight"
         return Table(rows, [heading, "alpha = 0", "free", "bound", "position proven"])
 
-    def _about_b(self) -> str:
-        form, (low, high) = self.solution.problem.form, self.b_interval
-        if not form.has_equalities:
-            return "b is unique." if form.offset_variance else ""
-        if form.is_homogeneous and self._optimum_is_zero:
-            return ""
-        if np.size(low) > 1:
-            known = f"each b is known to {np.max(high - low):.1e}."
-            return f"Up to a common shift, {known}" if form.outputs else known.capitalize()
-        low, high = np.ravel(low)[0], np.ravel(high)[0]
-        if not self._b_is_settled:
-            return f"Every optimal b lies between {number(low)} and {number(high)}."
-        if high - low > 2 * self.cutoff:
-            return f"b is not unique: any b from {number(low)} to {number(high)} is optimal."
-        return "b is unique." if self.solution.is_exact else "b is unique to this accuracy."
-
     def remarks(self) -> str:
         """Uniqueness, w = 0 and ν, in words. :meta private:"""
-        problem = self.solution.problem
-        about_alpha = {
-            True: "alpha is unique.",
-            False: "alpha is not unique, so other solvers may find other support vectors.",
-            None: "Whether alpha is unique is not known.",
-        }
-        remarks = [self._about_b(), about_alpha[self.alpha_unique]]
-        if self.w_is_zero:
-            remarks.append(problem.wording.if_w_is_zero)
-            if self and problem.is_standard:
-                remarks.append("With this kernel, no direction lowers the loss below a constant's.")
+        solution, wording = self.solution, self.solution.problem.wording
+        about_alpha = ABOUT_ALPHA[self.alpha_unique]
+        remarks = [about_b(solution, self.b_unique, self.b_interval, self.b_bounds), about_alpha]
         if self._optimum_is_zero:
-            remarks.append(problem.wording.if_optimum_is_zero)
-        elif self.nu:
+            remarks += [about_zero_w(wording, is_proven=True), wording.if_optimum_is_zero]
+        elif self.w_is_zero:
+            remarks.append(about_zero_w(wording, is_proven=solution.is_exact and bool(self)))
+        if self.nu and not self._optimum_is_zero:
             remarks.append(self.nu.words())
         return " ".join(filter(None, remarks))
 
@@ -178,7 +160,7 @@ def _is_zero(assessment: Assessment, answer: Answer, length: float, cutoff: floa
     if answer.is_exact:
         return bool(answer.normal.norm_squared().high == 0)
     if assessment.floor or form.is_homogeneous:  # w = 0 then needs a proof.
-        return bool(assessment.floor) and length**2 <= 2 * assessment.tol * assessment.floor
+        return bool(assessment.floor) and length**2 <= 2 * assessment.nearly_zero
     if np.ptp(answer.normal.scores.high, axis=0).max() > 2 * cutoff:
         return False
     terms = np.abs(answer.alpha) @ distances_from_centre(form)[0]
@@ -196,6 +178,13 @@ def _uniqueness(
     ):
         known = exact_alpha_is_unique(answer)
     return otherwise() if known is None and otherwise else known
+
+
+def _has_one_b(assessment: Assessment) -> bool:
+    """A penalised b is a part of w. At a hard margin, both classes touch the margin."""
+    form = assessment.answer.form
+    is_separable = form.is_hard_margin and assessment.optimum.high < math.inf
+    return not form.has_equalities or (is_separable and not form.outputs)
 
 
 def _b_range(problem: Problem, offsets: tuple[Array, Array]) -> tuple[Real, Real]:
@@ -232,10 +221,14 @@ def certify(
         geometric_margins = to_floats(margins) / (math.nan if w_is_zero else length)
         b_bounds = b_interval = _b_range(problem, enclosure.offsets)
         b_is_settled = form.n_offsets <= 1 and not form.outputs and best.is_near(best.primal)
+        b_unique = True if _has_one_b(best) else None
         if b_is_settled and form.n_offsets:
-            b_interval = _b_range(
-                problem, group_ranges(form, best.answer.residuals_at(np.zeros(1)))
-            )
+            low, high = group_ranges(form, best.answer.residuals_at(np.zeros(1)))
+            b_interval = _b_range(problem, (low, high))
+            if best.answer.is_exact:
+                b_unique = bool(low[0] == high[0])
+            elif not b_unique and has_flat_range(best.answer, enclosure, low[0], high[0]):
+                b_unique = False
     dual = assessment.dual if solution.has_dual or witness is None else witness.dual
 
     def as_given(value: Real, outwards: Callable[[Real], Real] = float) -> Real:
@@ -271,6 +264,7 @@ def certify(
         proven=enclosure.proves(problem, position),
         gap_share=gap_share,
         b_interval=(as_given(b_interval[0]), as_given(b_interval[1])),
+        b_unique=b_unique,
         b_bounds=(as_given(b_bounds[0], round_down), as_given(b_bounds[1], round_up)),
         w_is_zero=w_is_zero,
         nu=problem.nu_report(answer, position > 1, support > 0, has_optimal_w),

@@ -28,11 +28,13 @@ class Enclosure(NamedTuple):
     """At every optimum ‖w − w*‖ ≤ radius, and β* and the residuals lie between their two arrays.
 
     With several outputs the offsets matter only up to a common shift, and β − mean(β) is enclosed.
+    `reach` is how far each residual can move on the way to w*, if the offsets take up w·z.
     """
 
     radius: float
     offsets: tuple[Array, Array]
     residuals: tuple[Array, Array]
+    reach: Array
 
     def proves(self, problem: Problem, position: Array) -> Array:
         """Whether each row's position, as an index, holds at every optimum."""
@@ -96,7 +98,7 @@ def enclose_optima(assessment: Assessment, lower: Real) -> Enclosure:
     reach = radius * distances
     if not (np.isfinite(reach).all() and np.isfinite(to_floats(residuals + error)).all()):
         offsets, unknown = np.full(form.n_offsets, math.inf), np.full(len(reach), math.inf)
-        return Enclosure(math.inf, (-offsets, offsets), (-unknown, unknown))
+        return Enclosure(math.inf, (-offsets, offsets), (-unknown, unknown), unknown)
     # The offsets take up w·z, which moves by this much.
     moved = np.zeros(form.n_offsets)
     if centre_norm and form.shift_offsets is not None:
@@ -114,4 +116,5 @@ def enclose_optima(assessment: Assessment, lower: Real) -> Enclosure:
         radius,
         (_sum_outwards(-1, offsets, low, -moved), _sum_outwards(1, offsets, high, moved)),
         (_sum_outwards(-1, residuals, -reach, -most), _sum_outwards(1, residuals, reach, -least)),
+        reach,
     )

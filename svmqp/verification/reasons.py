@@ -2,7 +2,9 @@
 
 import math
 
-from svmqp._display.tables import number
+import numpy as np
+
+from svmqp._display.tables import at_least, at_most, number
 from svmqp.verification.assessment import Assessment, Side, Verdict
 from svmqp.verification.bounds import relative_gap
 from svmqp.verification.kkt import KKT, Condition
@@ -26,7 +28,7 @@ def _distance(assessment: Assessment, side: Side) -> str:
         share, where = relative_gap(span.high, optimum.low, assessment.floor), "below"
     return (
         f"{_PARTS[side.name]} has the {side.name} value {number(side.value.given.middle)}, "
-        f"at least {share:.2g} (relative) {where} the optimum"
+        f"at least {at_least(0.999 * share, 2)} (relative) {where} the optimum"
     )
 
 
@@ -42,9 +44,26 @@ def _why_not_optimal(assessment: Assessment, kkt: KKT) -> str:
         return f"The answer is infeasible: {'; '.join(failures)}."
     far = [_distance(assessment, side) for side in assessment.supplied if assessment.is_far(side)]
     if len(far) != 1 and len(assessment.supplied) == 2 and not assessment.witness:
-        far = [f"The primal and dual values differ by {assessment.gap:.2g} (relative)"]
+        far = [f"The bounds from (w, b) and from alpha differ by {assessment.gap:.2g} (relative)"]
     cause = f" The main cause: {_failure(kkt.worst)}." if kkt.failed else ""
     return f"{'; '.join(far) or 'The primal and the dual cannot both be within tolerance'}.{cause}"
+
+
+def advice_on_stored_matrix(assessment: Assessment) -> str | None:
+    """Words for a stored matrix whose indefiniteness makes up a real part of the gap."""
+    answer = assessment.answer
+    shift = answer.form.points.diagonal_shift
+    if answer.is_exact or not shift.any():
+        return None
+    with np.errstate(all="ignore"):
+        errors = answer.normal.scores.error
+        if not (shift * np.abs(answer.coefficients).T).sum() > errors.sum() / 2:
+            return None
+    return (
+        f"The stored Gram matrix is only known to be within {at_most(shift.max(), 2)} of a "
+        "positive semidefinite one, which limits the accuracy. Raise tol, or pass the points with "
+        "their kernel."
+    )
 
 
 def _why_undecided(assessment: Assessment) -> str:
@@ -54,11 +73,19 @@ def _why_undecided(assessment: Assessment) -> str:
     if optimum.high == math.inf:
         return "No separating hyperplane was found, and no exact proof that there is none."
     form = assessment.answer.form
+    if assessment.floor:
+        values = (f"{number(s.value.given.middle, 3)} ({s.name})" for s in assessment.supplied)
+        return (
+            "The optimum is exactly 0, so no relative tolerance applies, and this answer is not "
+            f"shown to be near enough. Its value is {' and '.join(values)}."
+        )
     if form.is_homogeneous and -optimum.low < 1e-10 * form.least_mass * form.unit:
         return (
             "The optimal w is too short for float64 to settle, and no exact proof that w = 0 was "
-            "found. With a nu, it is near or below the smallest useful value: raise nu."
+            "found. With a nu, it is probably near or below the smallest useful value: raise nu."
         )
+    if assessment.is_blurred and (advice := advice_on_stored_matrix(assessment)):
+        return f"The bounds are too wide to settle it at a tolerance of {tol:g}. {advice}"
     if assessment.is_blurred:
         advice = ', or use solver="exact"' if form.points.is_rational and form.is_standard else ""
         return (
@@ -73,8 +100,8 @@ def _why_undecided(assessment: Assessment) -> str:
                 f"{number(side.value.repaired.middle)}."
             )
     return (
-        f"The optimum is only known to lie between {number(optimum.low, 12)} and "
-        f"{number(optimum.high, 12)}, which does not settle it at a tolerance of {tol:g}."
+        f"The optimum is only known to lie between {at_least(optimum.low, 12)} and "
+        f"{at_most(optimum.high, 12)}, which does not settle it at a tolerance of {tol:g}."
     )
 
 
@@ -87,4 +114,6 @@ def reason_for(assessment: Assessment, kkt: KKT) -> str:
     verb = "are" if len(assessment.supplied) == 2 else "is"
     if assessment.answer.is_exact:
         return f"{parts} {verb} feasible and optimal in exact arithmetic, with no tolerance."
-    return f"{parts} {verb} feasible and within {assessment.tol:g} (relative) of the optimum."
+    if assessment.floor:
+        return f"The optimum is exactly 0, and {parts} {verb} feasible with a value of nearly 0."
+    return f"{parts} {verb} feasible and optimal in value, to within {assessment.tol:g} (relative)."

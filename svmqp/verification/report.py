@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from svmqp._display.tables import Printable, Table, number, plain
+from svmqp._display.tables import Printable, Table, at_least, at_most, number, plain
 from svmqp._numerics.types import Real
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.kkt import KKT
@@ -54,8 +54,8 @@ class BaseCertificate(Printable):
 
     def sections(self) -> Sequence[str | Table]:
         bounds = [
-            ["primal value", number(self.primal, 12), "upper bound", number(self.upper, 12)],
-            ["dual value", number(self.dual, 12), "lower bound", number(self.lower, 12)],
+            ["primal value", number(self.primal, 12), "upper bound", at_most(self.upper, 12)],
+            ["dual value", number(self.dual, 12), "lower bound", at_least(self.lower, 12)],
             [*self._own_figure(), "relative gap", f"{self.gap:.1e}"],
         ]
         headline = f"{self.verdict.replace('_', ' ').upper()}. {self.reason}"

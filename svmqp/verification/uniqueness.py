@@ -1,4 +1,4 @@
-"""Whether the optimal α is unique.
+"""Whether the optimal α and b are unique.
 
 Where a residual is not 0, α is fixed at a bound. On the other constraints it can move in any
 direction d that keeps ΦᵀSᵀd = 0 and Bᵀd = 0, and stays within the box.
@@ -12,7 +12,7 @@ from scipy import linalg
 
 from svmqp._numerics.compensated import total
 from svmqp._numerics.interval import UNIT
-from svmqp._numerics.types import Array
+from svmqp._numerics.types import Array, Real
 from svmqp.problems.answer import Answer
 from svmqp.problems.standard_form import StandardForm
 from svmqp.verification.enclosure import Enclosure, distances_from_centre
@@ -101,6 +101,8 @@ def alpha_is_unique(answer: Answer, enclosure: Enclosure) -> bool | None:
         return None
     if len(first) == len(rows):
         return True
+    if form.points.diagonal_shift.any():
+        return None  # Equal rows differ once the diagonal is shifted.
     if (y[rows] != y[rows[first]][groups]).any():
         return None  # A point with both labels is on the margin with only one of them.
 
@@ -115,3 +117,25 @@ def alpha_is_unique(answer: Answer, enclosure: Enclosure) -> bool | None:
     error = 4 * moved / independence + 4 * imbalance
     above, below = (np.bincount(groups, room[rows]) for room in (alpha, form.costs - alpha))
     return False if ((sizes > 1) & (np.minimum(above, below) > error)).any() else None
+
+
+def has_flat_range(answer: Answer, enclosure: Enclosure, low: Real, high: Real) -> bool:
+    """Whether a range of offsets is proven optimal, somewhere near this one. There is one offset.
+
+    It is so if, at w*, each loss is straight around some offset and their slopes cancel exactly.
+    """
+    form, loss = answer.form, answer.form.loss
+    if not (low < high and loss.is_quadratic):
+        return False
+    ends = [end for end in (low, high) if math.isfinite(end)] or [0.0]
+    middle = np.mean(ends) + form.unit * (math.isinf(high) - math.isinf(low))
+    residuals, error = form.residuals(answer.normal.scores, np.array([middle]))
+    reach = 1.01 * (enclosure.reach + error) + 8 * UNIT * np.abs(residuals)
+    entries, slope = form.offset_columns[0] * (form.costs > 0), form.exact_g[0]
+    is_straight = entries == 0
+    for side, end in ((-1, loss.lower), (1, loss.upper)):
+        if math.isfinite(end):
+            is_beyond = side * residuals - reach > abs(end) * loss.smoothing * (1 + 4 * UNIT)
+            slope -= Fraction(end) * form.exact_costs.exact_dot(entries * is_beyond)
+            is_straight |= is_beyond
+    return bool(is_straight.all() and slope == 0)

@@ -16,10 +16,12 @@ from svmqp._numerics.interval import TINY, UNIT
 from svmqp._numerics.types import Array, Real
 from svmqp.problems.answer import Answer
 from svmqp.problems.offsets import best_offsets
+from svmqp.problems.points import Points
 from svmqp.problems.standard_form import StandardForm
 from svmqp.verification.cancellation import cancels_exactly, twin_sums
 
 _WORTH_TRYING = 2e-10  # ‖v‖², as a share of a poor answer's objective
+_MOST_ROWS_FOR_EXACT_CONVEXITY = 100
 
 
 def _furthest_kink(form: StandardForm, members: Array, side: int) -> Real:
@@ -113,9 +115,15 @@ def _twins_suffice(form: StandardForm) -> bool:
     return bool(0 <= wanted[at] / pair[at] <= Fraction(form.loss.upper) * most)
 
 
+def _is_known_to_be_convex(points: Points) -> bool:
+    """Equal rows of a stored matrix no longer cancel once its diagonal is shifted."""
+    is_small = points.count <= _MOST_ROWS_FOR_EXACT_CONVEXITY
+    return not points.diagonal_shift.any() or (is_small and points.is_exactly_convex)
+
+
 def _multipliers_cancel(form: StandardForm, alpha: Array) -> bool:
     """Whether some feasible α, perhaps near this one, has the dual value 0."""
-    if form.loss.is_smooth or np.any(form.r_low):
+    if form.loss.is_smooth or np.any(form.r_low) or not _is_known_to_be_convex(form.points):
         return False
     support = np.flatnonzero(alpha)
     if _twins_suffice(form):
@@ -127,13 +135,17 @@ def _multipliers_cancel(form: StandardForm, alpha: Array) -> bool:
 
 def _poor_objective(form: StandardForm) -> float:
     """The size of the objective for a poor answer. Of several estimates the least is the safest."""
+    diagonal = form.gram.diagonal[form.counted_points]
+    curvature = form.typical_curvature
+    if diagonal.any():  # One far point must not raise it.
+        curvature *= min(1, float(np.median(diagonal[diagonal > 0]) / diagonal.mean()))
     if form.least_mass:
-        return form.least_mass * form.unit / 2
+        return form.least_mass * min(form.unit, form.least_mass * curvature) / 2 or TINY
     # A wide tube, or a constraint that is far from binding, must not raise it.
     r, cost = form.centred_r[form.counted], float(np.median(form.costs[form.counted]))
     unit = min(form.unit, float(np.median(np.abs(r - np.median(r)))) or math.inf)
     of_loss = cost * float(form.loss([unit, -unit]).max())
-    return min(of_loss, cost**2 * form.typical_curvature / 2) or TINY
+    return min(of_loss, cost**2 * curvature / 2) or TINY
 
 
 def floor_if_zero(feasible: Answer) -> float:
