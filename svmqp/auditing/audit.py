@@ -130,7 +130,7 @@ def _summary(parts: list[Judgement], notes: tuple[str, ...]) -> Audit:
         changed_predictions=changed,
         largest_change=largest,
         differences=differences_of(case, worst.solution.problem),
-        notes=notes,
+        notes=(*notes, *worst.assumptions),
         parts=tuple(
             AuditPart(_name_of(case, part.claim.function), part.claim.rows, part.certificate)
             for part in parts

@@ -148,9 +148,9 @@ class Loss:
         """Σpenalty(α) for a smooth loss, with α in its box. :meta private:"""
         return dot(alpha, self.smoothing / 2 * per_cost(alpha, costs)).widened(12 * UNIT)
 
-    def steepest_penalty(self, sizes: Array, costs: Array) -> Array:
-        """A bound on the penalty's mean slope while each |α| ≤ its size. :meta private:"""
-        return 1.01 * self.smoothing * per_cost(sizes, costs)
+    def steepest_penalty(self, alpha: Array, reach: float, costs: Array) -> Array:
+        """A bound on the penalty's mean slope while each α moves by `reach`. :meta private:"""
+        return 1.01 * self.smoothing * per_cost(np.abs(alpha) + reach, costs)
 
     def ridge(self, costs: Array) -> Array | None:
         """δ/c, which the penalty adds to the diagonal of the dual's matrix. :meta private:"""
@@ -202,8 +202,11 @@ class Logistic(Loss):
         # Near α = c the entropy is steep, and the rounding of α/c costs up to 40 times its size.
         return mass.widened(_LIBRARY_ERROR) - entropy.widened(_LIBRARY_ERROR)
 
-    def steepest_penalty(self, sizes: Array, costs: Array) -> Array:
-        return np.full(len(sizes), 3000.0)  # No logarithm of a ratio of a few floats is larger.
+    def steepest_penalty(self, alpha: Array, reach: float, costs: Array) -> Array:
+        # The slope is 1 + log(α/(c − α)). Its mean over a stretch that touches an end is finite
+        # too: no logarithm of a ratio of a few floats is larger than 3000.
+        room = per_cost(np.minimum(alpha, (1 - 1e-12) * costs - alpha) - 1.01 * reach, costs)
+        return np.where(room > 1e-12, 2 - np.log(np.maximum(room, 1e-12)), 3000.0)
 
     def ridge(self, costs: Array) -> None:
         return None

@@ -126,6 +126,21 @@ class Coordinate(Solver):
                 stop = stopped.status
         return Attempt(Answer(self.form, alpha=self._program.alpha(iterate.c)), gap, stop)
 
+    def _move_intercept_to_first_row(self) -> tuple[Array, float]:
+        """No row wants to move at this b. If Σc is still off, go to the b at which one can mend it.
+
+        Return the rows that can, and the violation that the first of them then has.
+        """
+        c, (targets, lowest, highest, _, ridge) = self._c, self._limits.T
+        excess = c.sum() - self._program.total
+        rows = np.flatnonzero(c > lowest if excess > 0 else c < highest)
+        is_off = self.form.has_equalities and abs(excess) > 1e-9 * np.abs(c).sum()
+        if not (is_off and len(rows)):
+            raise Stopped(Status.STALLED)
+        residuals = (targets - ridge * c - self._X @ self._w)[rows]
+        self._b = (residuals.min() if excess > 0 else residuals.max()) + self._penalty * excess
+        return rows, abs(self._penalty * excess)
+
     def _stage(self, residuals: Array, share: float, budget: int) -> None:
         """Cut the violation to this share, leaving out the rows that rest firmly at a bound."""
         X, c, lowest, highest = self._X, self._c, self._limits[:, 1], self._limits[:, 2]
@@ -134,9 +149,9 @@ class Coordinate(Solver):
             np.where(c < highest, slopes, -np.inf), np.where(c > lowest, -slopes, -np.inf)
         )
         largest = violations.max()
-        if not largest > 32 * UNIT * (1 + abs(self._b)):
-            raise Stopped(Status.STALLED)
         rows = np.flatnonzero(violations >= -largest)
+        if not largest > 32 * UNIT * (1 + abs(self._b)):
+            rows, largest = self._move_intercept_to_first_row()
         parts = read_only(self._spans), read_only(X.indices), read_only(X.data)
         for _ in range(_MOST_SWEEPS_PER_STAGE):
             self._generator.shuffle(rows)

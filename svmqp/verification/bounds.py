@@ -101,14 +101,13 @@ class DualBound:
         unknown += 4 * UNIT * np.abs(moves) @ np.abs(form.r[places])
         length = np.sum((np.abs(change) + blur).T @ form.points.lengths(rows))
 
-        sizes = np.abs(self.repaired.alpha) + np.abs(moves).sum() + drift
-        unknown += np.abs(moves) @ form.loss.steepest_penalty(sizes[places], form.costs[places])
+        reach = np.abs(moves).sum() + drift
+        penalty_slopes = form.loss.steepest_penalty(self.repaired.alpha, reach, form.costs)
+        unknown += np.abs(moves) @ penalty_slopes[places]
         if drift:  # Nothing but its size is known, so the steepest slope of all counts.
             scores = np.abs(normal.scores).sum(axis=0)
-            slopes = form.combine_sizes(scores.reshape(len(scores), -1).max(axis=1)) + np.abs(
-                form.r
-            )
-            unknown += drift * (slopes + form.loss.steepest_penalty(sizes, form.costs)).max()
+            slopes = form.combine_sizes(scores.reshape(len(scores), -1).max(axis=1))
+            unknown += drift * (slopes + np.abs(form.r) + penalty_slopes).max()
             length += drift * form.combine_sizes(form.points.lengths()).max()
         if not math.isfinite(unknown + length):
             return _UNKNOWN

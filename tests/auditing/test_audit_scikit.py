@@ -220,12 +220,13 @@ def test_an_indefinite_kernel_is_refused():
         svmqp.audit(svm.SVC(kernel="sigmoid").fit(X, Y), X, Y)
 
 
-def test_the_advice_for_a_float32_gram_matrix_works():
+def test_a_float32_gram_matrix_is_audited_with_a_note():
     K = X @ X.T
     model = svm.SVC(kernel="precomputed").fit(K.astype(np.float32), Y)
-    with pytest.raises(svmqp.InputError, match="Compute it in float64, and audit with that"):
-        svmqp.audit(model, K.astype(np.float32), Y)
-    assert_passes(svmqp.audit(model, K, Y))
+    audit = svmqp.audit(model, K.astype(np.float32), Y)
+    assert_passes(audit)
+    assert "slightly indefinite" in str(audit)
+    assert "indefinite" not in str(svmqp.audit(model, K, Y))
 
 
 def test_a_kernel_by_name_keeps_the_models_gamma():

@@ -35,25 +35,33 @@ class Refined(NamedTuple):
 NOT_REFINED = Refined(None, 0, is_final=False)
 
 
-def _stretched_past_margin(answer: Answer, extra: float) -> Answer | None:
-    """(w, β) stretched until every free constraint is met, rounding included. That needs r > 0.
+def _moved_past_margin(answer: Answer, extra: float) -> Answer | None:
+    """The answer moved until every free constraint is met, rounding included.
 
-    A constraint that falls short by δ costs cδ, whereas the stretch costs only about αδ.
+    A constraint that falls short by δ costs cδ, whereas the move costs only about αδ. Where r > 0
+    the move stretches (w, β). Otherwise it needs offsets that lift all constraints alike, as ε does.
     """
     form, (residuals, error) = answer.form, answer.residuals_with_error
-    if not form.loss.is_hinge or not (form.r[form.counted] > 0).all():
+    if not form.loss.is_hinge:
         return None
     used, most = form.per_slack(answer.alpha, np.sum), form.per_slack(form.box[1], np.max)
     is_free = form.per_constraint(used < most * (1 - 1e-12)) & (form.costs > 0)
-    short = ((residuals + error)[is_free] / form.r[is_free]).max(initial=0)
-    return answer.stretched(1 + extra * (short + 2 * UNIT)) if 0 < short < 1e-3 else None
+    shortfalls = (residuals + error)[is_free]
+    if (form.r[form.counted] > 0).all():
+        short = (shortfalls / form.r[is_free]).max(initial=0)
+        return answer.stretched(1 + extra * (short + 2 * UNIT)) if 0 < short < 1e-3 else None
+    lift = form.fit_offsets(np.ones(form.n_constraints), form.costs > 0)
+    if not (shortfalls.max(initial=0) > 0 and np.allclose((form.B @ lift)[form.counted], 1)):
+        return None
+    short = shortfalls.max() + 2 * UNIT * np.abs(lift) @ np.abs(answer.offsets)
+    return answer.with_offsets(answer.offsets + extra * short * lift)
 
 
 def candidates(answer: Answer, tol: float, clock: Clock) -> list[Assessment]:
     """Assess the answer, and ever dearer variants of it until one passes."""
     found: list[Assessment] = []
     for sharpen, extra in ((False, 0), (False, 1.5), (True, 0), (True, 2), (True, 8)):
-        candidate = _stretched_past_margin(answer, extra) if extra else answer
+        candidate = _moved_past_margin(answer, extra) if extra else answer
         if candidate is not None:
             found.append(assess(candidate, tol, sharpen=sharpen))
             if found[-1].verdict is Verdict.OPTIMAL or clock.tick():
