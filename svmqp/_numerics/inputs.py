@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from svmqp._numerics.locks import Locked
 from svmqp._numerics.types import Array, Matrix, Real
 from svmqp.errors import InputError
 
@@ -79,8 +80,8 @@ def whole_number(value: Any, name: str, least: int, most: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Numbers:
-    """Checked numbers as float64, with their exact values where those were given."""
+class Numbers(Locked):
+    """Checked numbers as float64, with their exact values where those were given. Read-only."""
 
     values: Matrix
     given: Array | None = None
@@ -131,8 +132,6 @@ def _checked_sparse(data: Any, name: str) -> Numbers:
     for at in np.flatnonzero(~np.isfinite(matrix.data))[:1]:
         row = int(np.searchsorted(matrix.indptr, at, side="right")) - 1
         raise _not_finite(name, (row, matrix.indices[at]), matrix.data[at])
-    for part in (matrix.data, matrix.indices, matrix.indptr):
-        part.flags.writeable = False
     return Numbers(matrix)
 
 
@@ -173,7 +172,6 @@ def checked(data: Any, name: str) -> Numbers:
     if not np.isfinite(values).all():
         index = tuple(np.argwhere(~np.isfinite(values))[0])
         raise _not_finite(name, index, float(values[index]))
-    values.flags.writeable = False
     return Numbers(values, None if entries is None else to_exact(entries))
 
 
@@ -212,7 +210,5 @@ def checked_points(X: Any, name: str = "X") -> Numbers:
     if shape[1] == 0:
         raise InputError(f"{name} has no columns (features).")
     if sparse.issparse(data.values) and math.prod(shape) <= max(20_000, 10 * data.values.nnz):
-        values = data.values.toarray()
-        values.flags.writeable = False
-        return Numbers(values)
+        return Numbers(data.values.toarray())
     return data

@@ -10,6 +10,7 @@ import numpy as np
 
 from svmqp._display.tables import Printable, Table, number, numbers, plain
 from svmqp._numerics.inputs import checked_array
+from svmqp._numerics.locks import Locked, LockedDict
 from svmqp._numerics.types import Array
 from svmqp.custom.classifier import Classifier
 from svmqp.custom.compiled import CompiledModel
@@ -36,7 +37,7 @@ def _shown(value: Any) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CustomSolution(Printable):
+class CustomSolution(Locked, Printable):
     """An answer to a `Custom` model, as that model stood when the answer was made.
 
     Attributes:
@@ -54,10 +55,8 @@ class CustomSolution(Printable):
     info: SolveInfo | None = None
 
     def __post_init__(self) -> None:
-        for value in (*self.values.values(), *self.multipliers.values()):
-            for array in value if isinstance(value, tuple) else [value]:
-                if isinstance(array, np.ndarray):
-                    array.flags.writeable = False
+        vars(self).update(values=LockedDict(self.values), multipliers=LockedDict(self.multipliers))
+        super().__post_init__()
 
     def __getattr__(self, name: str) -> Any:
         values = vars(self).get("values", {})

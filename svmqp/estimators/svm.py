@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmqp._numerics.inputs import to_floats
+from svmqp._numerics.locks import locked, own_copy
 from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError
 from svmqp.estimators.pairs import packed
@@ -65,7 +66,7 @@ class _BaseSVM(BaseEstimator):
 
     def _prepared(self, X: Any, y: Any, sample_weight: Any, **checks: Any) -> tuple[Matrix, Array]:
         if gram := gram_function(self.kernel):
-            self._points, y = X, validate_data(self, y=y, **checks)
+            self._points, y = own_copy(X), validate_data(self, y=y, **checks)
             X = gram(X, X)
         else:
             X, y = validate_data(self, X, y, **_INPUT_CHECKS, **checks)
@@ -87,6 +88,15 @@ class _BaseSVM(BaseEstimator):
         self.n_iter_ = np.array([s.info.iterations for s in solutions if s.info])
         self.intercept_ = self._sign * np.array([float(s.b) for s in solutions])
 
+    def _locked(self) -> Self:
+        """Predictions come from the certified solutions, so a change to these would be ignored."""
+        locked(tuple(value for name, value in vars(self).items() if name.endswith("_")))
+        return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._locked()
+
     @property
     def _sign(self) -> int:
         """With several classes, scikit-learn's f > 0 means the earlier class of a pair."""
@@ -98,7 +108,7 @@ class _BaseSVM(BaseEstimator):
         check_is_fitted(self)
         if not self.certificate_.solution.problem.is_linear:
             raise AttributeError("coef_ is only available with the linear kernel.")
-        return self._sign * np.array([part.solution.w for part in self._parts], dtype=float)
+        return locked(self._sign * np.array([part.solution.w for part in self._parts], dtype=float))
 
     def _decision_values(self, X: Any) -> Array:
         """f(x), with a column for each function."""
@@ -179,7 +189,7 @@ class SVC(ClassifierMixin, _BaseSVM):
         self._set_fitted_attributes(X, parts, support)
         self.classes_, self.class_weight_ = classes, by_class
         self.dual_coef_ = self._sign * coefficients
-        return self
+        return self._locked()
 
     def _votes(self, values: Array) -> Array:
         return class_scores(self._parts, list(self._sign * values.T), len(self.classes_))
@@ -235,7 +245,7 @@ class SVR(RegressorMixin, _BaseSVM):
         self._set_fitted_attributes(X, (Part(1, 0, np.arange(len(y)), certificate),), support)
         self.dual_coef_ = coefficients[np.newaxis, support]
         self.n_support_ = np.array([len(support)], dtype=np.int32)
-        return self
+        return self._locked()
 
     def predict(self, X: Any) -> Array:
         return self._decision_values(X)[:, 0]

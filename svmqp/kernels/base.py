@@ -10,6 +10,7 @@ from scipy import sparse
 
 from svmqp._display.tables import latex, number, plain
 from svmqp._numerics.inputs import checked_points, dense, scalar, to_float
+from svmqp._numerics.locks import own_copy
 from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError, TooLargeError
 
@@ -44,7 +45,7 @@ def _checked_objects(X: Any, name: str) -> Any:
         and all(isinstance(entry, RealNumber) for entry in item)
         for item in items
     )
-    return checked_points(items, name).values if is_table else items
+    return checked_points(items, name).values if is_table else own_copy(items)
 
 
 def _count(points: Any) -> int:

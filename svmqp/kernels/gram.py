@@ -11,6 +11,7 @@ from svmqp._numerics.compensated import Sums, dot2_error, read_only, split_sum
 from svmqp._numerics.inputs import dense
 from svmqp._numerics.interval import TINY, UNIT
 from svmqp._numerics.lanes import WIDTH, padding
+from svmqp._numerics.locks import Locked
 from svmqp._numerics.threads import for_slices
 from svmqp._numerics.types import Array, Matrix
 from svmqp.kernels import tiles
@@ -45,7 +46,7 @@ def squared_norms(points: Matrix) -> Array:
     return reduce(np.add, (squared_norms(points[:, panel]) for panel in panels))
 
 
-class Gram:
+class Gram(Locked):
     """K[i, j] = f(pointsᵢ·pointsⱼ + offsetsᵢ + offsetsⱼ), where `degree` names f as in `tiles`."""
 
     _distance_scale = 0.0
@@ -53,7 +54,7 @@ class Gram:
     def __init__(self, points: Matrix, offsets: Array, degree: int) -> None:
         self.is_sparse = sparse.issparse(points)
         self._points = points if self.is_sparse else read_only(points)
-        self._offsets, self._degree = offsets, degree
+        self._offsets, self._degree = read_only(offsets), degree
         self.size: int = points.shape[0]
         # The most non-zero terms in a dot product.
         self.terms = int(np.diff(points.indptr).max()) if self.is_sparse else points.shape[1]

@@ -7,6 +7,7 @@ from scipy import linalg
 
 from svmqp._numerics.inputs import Numbers, dense, to_floats
 from svmqp._numerics.interval import TINY, UNIT
+from svmqp._numerics.locks import Locked
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 
@@ -67,7 +68,7 @@ def is_semidefinite(matrix: Array, allowance: Array | None = None) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Factor:
+class Factor(Locked):
     """K = LLᵀ up to rounding. Row i of L stands for φ(xᵢ), and L[pivots] is lower triangular."""
 
     L: Array

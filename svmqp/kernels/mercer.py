@@ -50,7 +50,7 @@ class MercerCheck(Printable):
 
 
 def _matrix(kernel: Any, X: Any) -> Array:
-    return symmetrised(Numbers(as_kernel(kernel).matrix(X))).values
+    return symmetrised(Numbers(as_kernel(kernel).matrix(X).copy())).values
 
 
 def check_mercer(kernel: Any, X: Any) -> MercerCheck:

@@ -11,8 +11,8 @@ import numpy as np
 from svmqp._numerics.compensated import dot, product
 from svmqp._numerics.inputs import to_exact, to_floats
 from svmqp._numerics.interval import UNIT, Interval
+from svmqp._numerics.locks import Locked, LockedDict
 from svmqp._numerics.types import Array, Real
-from svmqp.problems.frozen import locked
 from svmqp.problems.multipliers import estimate_alpha
 from svmqp.problems.normal import Normal, explicit, normal_from
 from svmqp.problems.offsets import best_offsets, completed_offsets
@@ -20,7 +20,7 @@ from svmqp.problems.standard_form import StandardForm
 from svmqp.problems.weights import COST_ERROR
 
 
-class Answer:
+class Answer(Locked):
     """What is given is kept as given, and the rest is derived. `Solution` is its public face.
 
     The parts are flat vectors: `alpha` over the constraints, `xi` and `mu` over the slacks, and
@@ -30,9 +30,9 @@ class Answer:
 
     def __init__(self, form: StandardForm, **parts: Array | None) -> None:
         self.form = form
-        self.given: Mapping[str, Array] = {
-            name: locked(part) for name, part in parts.items() if part is not None
-        }
+        self.given: Mapping[str, Array] = LockedDict(
+            (name, part) for name, part in parts.items() if part is not None
+        )
         self.is_exact = any(part.dtype == object for part in self.given.values())
 
     @property
@@ -56,7 +56,7 @@ class Answer:
     def with_offsets(self, offsets: Array) -> "Answer":
         """The same α and w, and all that has been computed for them, with these offsets."""
         other = copy.copy(self)
-        other.given, other.offsets = {**self.given, "offsets": locked(offsets)}, offsets
+        other.given, other.offsets = LockedDict({**self.given, "offsets": offsets}), offsets
         vars(other).pop("residuals_with_error", None)
         return other
 
@@ -82,12 +82,12 @@ class Answer:
             return self.given["alpha"]
         with np.errstate(all="ignore"):
             estimate = estimate_alpha(self.form, to_floats(self.residuals), self.unit)
-        return locked(to_exact(estimate) if self.is_exact else estimate)
+        return to_exact(estimate) if self.is_exact else estimate
 
     @cached_property
     def dual_coefficients(self) -> Array:
         """Sᵀα."""
-        return locked(self.form.coefficients(self.alpha))
+        return self.form.coefficients(self.alpha)
 
     @property
     def coefficients(self) -> Array:
@@ -130,9 +130,9 @@ class Answer:
                 z = self.residuals_at(np.zeros(form.n_offsets))
                 given = best_offsets(form, z, self.given.get("alpha"))
                 if not (form.groups and form.groups.are_mixed and abs(given[0]) > 1e3 * form.unit):
-                    return locked(given)
+                    return given
                 given[1:] = np.nan  # The other offset can make up for the rounding of a large b.
-            return locked(completed_offsets(form, self.residuals_at(np.nan_to_num(given)), given))
+            return completed_offsets(form, self.residuals_at(np.nan_to_num(given)), given)
 
     @cached_property
     def residuals_with_error(self) -> tuple[Array, Array]:

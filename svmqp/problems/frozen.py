@@ -2,17 +2,10 @@
 
 from typing import Any
 
-import numpy as np
+from svmqp._numerics.locks import Locked, locked
 
 
-def locked(value: Any) -> Any:
-    """The same value. An array is made read-only, since cached results depend on it."""
-    if isinstance(value, np.ndarray):
-        value.flags.writeable = False
-    return value
-
-
-class Frozen:
+class Frozen(Locked):
     """Attributes are set through `_set`, and never afterwards."""
 
     def _set(self, **attributes: Any) -> None:

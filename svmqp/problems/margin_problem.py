@@ -15,7 +15,6 @@ from svmqp._numerics.types import Array, Matrix, Real
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.base import Precomputed
 from svmqp.problems.feasible import exact_correction, is_proven_infeasible, nearly_feasible
-from svmqp.problems.frozen import locked
 from svmqp.problems.losses import LOSSES, Loss, checked_loss, loss_named
 from svmqp.problems.points import LARGEST, LINEAR, Points, checked_for
 from svmqp.problems.problem import Intercept, Problem
@@ -39,8 +38,6 @@ def _checked_matrix(data: Any, name: str) -> Matrix:
             f"{name} has an entry of size {size:g}, and each must be 0 or from 1e-30 to 1e30. "
             "Scale it, or round it to 0."
         )
-    for part in (matrix.data, matrix.indices, matrix.indptr):
-        locked(part)
     return matrix
 
 
@@ -191,7 +188,7 @@ class MarginProblem(Problem):
     @cached_property
     def B(self) -> Array:
         """A row for each constraint, and a column for each offset."""
-        return locked(self.form.B.toarray())
+        return self.form.B.toarray()
 
     def arguments(self) -> dict[str, Any]:
         form = self.form

@@ -10,12 +10,12 @@ from scipy import sparse
 from svmqp._numerics.compensated import Sums, dot, product, split_sum
 from svmqp._numerics.inputs import Numbers, dense, to_floats
 from svmqp._numerics.interval import TINY, UNIT, Interval
+from svmqp._numerics.locks import Locked, locked
 from svmqp._numerics.types import Array, Matrix, Real
 from svmqp.kernels.families import gram_of
 from svmqp.kernels.functions import RBF, Polynomial
 from svmqp.kernels.gram import squared_norms
 from svmqp.kernels.precise import enclose_precisely
-from svmqp.problems.frozen import locked
 from svmqp.problems.points import Points
 
 # Scores with a wider rounding bound than this are recomputed at once, since they would show.
@@ -31,7 +31,7 @@ def _widened(value: Interval, error: Real) -> Interval:
     return value + Interval.around(0.0, 1.01 * float(error) + TINY)
 
 
-class Normal:
+class Normal(Locked):
     """What every w offers. All errors are rigorous bounds, and are zero for Fractions."""
 
     def __init__(self, points: Points, values: Array) -> None:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from svmqp._numerics.inputs import Numbers, checked_points, dense
 from svmqp._numerics.interval import TINY
+from svmqp._numerics.locks import Locked
 from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.base import Combination, Kernel, Precomputed, as_kernel
@@ -26,7 +27,7 @@ _MOST_TALL_FEATURES = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class Points(Locked):
     """Problems on the same points share one of these, and so its Gram matrix and its factor.
 
     `X` and `kernel` are what the user gave. The arithmetic works on `data` and `working_kernel`.

@@ -16,12 +16,13 @@ from scipy import sparse
 from svmqp._display.tables import number, plain
 from svmqp._numerics.inputs import Numbers, positive, scalar, to_float
 from svmqp._numerics.interval import UNIT
+from svmqp._numerics.locks import locked
 from svmqp._numerics.types import Array, Matrix, Real
 from svmqp.errors import InputError
 from svmqp.kernels.base import Kernel
 from svmqp.kernels.gram import Gram
 from svmqp.problems.answer import Answer
-from svmqp.problems.frozen import Frozen, locked
+from svmqp.problems.frozen import Frozen
 from svmqp.problems.losses import Loss, chosen
 from svmqp.problems.nu import NuReport
 from svmqp.problems.points import LARGEST, Points, checked_for
@@ -267,7 +268,7 @@ class Problem(Frozen):
     @cached_property
     def counted(self) -> Array:
         """The numbers of the rows whose weight is not zero. :meta private:"""
-        return locked(np.flatnonzero(self.weights))
+        return np.flatnonzero(self.weights)
 
     @property
     def gram(self) -> Gram:

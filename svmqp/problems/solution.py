@@ -9,6 +9,7 @@ import numpy as np
 
 from svmqp._display.tables import Printable, Table, number, numbers, plain
 from svmqp._numerics.inputs import Numbers, checked_array
+from svmqp._numerics.locks import LockedDict
 from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.answer import Answer
@@ -167,7 +168,7 @@ class Solution(Frozen, Printable):
         if "offsets" in parts:
             named = self.problem.named_offsets(parts.pop("offsets")).items()
             parts |= {name: np.atleast_1d(part) for name, part in named if np.all(part == part)}
-        return parts
+        return LockedDict(parts)
 
     @property
     def given(self) -> frozenset[str]:

@@ -21,6 +21,7 @@ from scipy import linalg, sparse
 from svmqp._numerics.compensated import Sums, product, sum_of
 from svmqp._numerics.inputs import to_exact, to_float
 from svmqp._numerics.interval import UNIT, Interval
+from svmqp._numerics.locks import Locked
 from svmqp._numerics.types import Array, Matrix, Real
 from svmqp.kernels.gram import Gram
 from svmqp.problems.losses import HINGE, Loss
@@ -40,7 +41,7 @@ def column(values: Array) -> Matrix:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class StandardForm:
+class StandardForm(Locked):
     """The arrays of one problem. Every vector over the constraints is flat, of length m.
 
     Attributes:

@@ -10,9 +10,9 @@ import numpy as np
 
 from svmqp._numerics.exact_sums import exact_dot
 from svmqp._numerics.inputs import Numbers, checked_vector, scalar, to_float
+from svmqp._numerics.locks import Locked
 from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
-from svmqp.problems.frozen import locked
 from svmqp.problems.labels import listed
 
 # In units of rounding: a bound on the relative error in `Weights.values`, with room to spare.
@@ -20,7 +20,7 @@ COST_ERROR = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Weights:
+class Weights(Locked):
     """Entry i is by_class[members[i]] × by_row[i]. Weights times C are the costs."""
 
     by_class: tuple[Real, ...]
@@ -34,7 +34,7 @@ class Weights:
         factors = np.array([to_float(factor) for factor in self.by_class])[self.members]
         values, by_row = np.zeros(len(factors)), self.by_row.values
         with np.errstate(over="ignore"):
-            return locked(np.multiply(factors, by_row, out=values, where=by_row > 0))
+            return np.multiply(factors, by_row, out=values, where=by_row > 0)
 
     @cached_property
     def exact(self) -> Array:

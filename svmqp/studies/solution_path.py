@@ -12,9 +12,9 @@ import numpy as np
 
 from svmqp._display.tables import Printable, Table, number, plain
 from svmqp._numerics.inputs import positive, scalar, to_float
+from svmqp._numerics.locks import Locked, locked
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
-from svmqp.problems.frozen import locked
 from svmqp.problems.labels import listed
 from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.solution import Solution
@@ -47,7 +47,7 @@ class Event:
         return f"crosses the margin from {before}"
 
 
-class SolutionPath(Printable):
+class SolutionPath(Locked, Printable):
     """The solution for every C in a range. Rows with a weight of 0 have no events.
 
     Attributes:

@@ -5,13 +5,14 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from svmqp._display.tables import Printable, Table, at_least, at_most, number, plain
+from svmqp._numerics.locks import Locked
 from svmqp._numerics.types import Real
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.kkt import KKT
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class BaseCertificate(Printable):
+class BaseCertificate(Locked, Printable):
     """What `verify` found. `if certificate:` passes only when the verdict is "optimal".
 
     Attributes:

@@ -12,10 +12,10 @@ import numpy as np
 
 from svmqp._display.tables import Printable, Table, number
 from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.locks import locked
 from svmqp._numerics.types import Array, Real
 from svmqp.errors import ConvergenceWarning, InputError
 from svmqp.problems.classification import Classification
-from svmqp.problems.frozen import locked
 from svmqp.problems.solution import Solution
 from svmqp.solvers.limits import checked_tolerance
 from svmqp.studies.solve import solve

@@ -11,10 +11,10 @@ import numpy as np
 
 from svmqp._display.tables import plain
 from svmqp._numerics.interval import UNIT
+from svmqp._numerics.locks import locked
 from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.classification import Classification
-from svmqp.problems.frozen import locked
 from svmqp.problems.solution import Solution
 from svmqp.verification.assessment import assess
 
