@@ -159,13 +159,17 @@ def build_parser() -> Parser:
     verify = command("verify", "saved", "check a saved solution on its own data, or on DATA")
     predict = command("predict", "saved", "print a saved solution's prediction for each row")
     export = command("export", "saved", "write a saved solution as a LIBSVM model")
-    for sub in (verify, predict, export):
+    referee = command("referee", "refereeing", "check a saved solution with independent code")
+    for sub in (verify, predict, export, referee):
         sub.add_argument("solution", metavar="SOLUTION", help="a file from solve --save")
     _add_data(verify, is_optional=True, can_prepare=False)
     _add_verdict(verify, 1e-6, files=("--plot", "--html"))
     _add_data(predict, can_prepare=False)
     _add_json(predict)
     export.add_argument("export", metavar="MODEL", type=Path, help="the file to write")
+    referee.add_argument("--tol", type=float, default=1e-6, help="relative gap (default: 1e-6)")
+    referee.add_argument("--atol", type=float, default=0, help="absolute gap that passes too")
+    referee.epilog = "exit codes: 0 optimal; 1 not shown to be; 2 bad input; 3 not covered"
 
     audit = command("audit", "auditing", "judge another tool's model on its training data")
     models = "a model of LIBSVM, LIBLINEAR or SVMlight, or a bare answer as JSON or CSV"
