@@ -107,6 +107,12 @@ class Formulation(ABC):
         variables, constraints = self._blocks()
         return sum(variables.values()), sum(constraints.values())
 
+    @property
+    def layout(self) -> tuple[dict[str, slice], dict[str, slice]]:
+        """The QP's `variables` and `constraints`, known without writing it. :meta private:"""
+        variables, constraints = self._blocks()
+        return named_slices(**variables), named_slices(**constraints)
+
     def with_problem(self, problem: Problem) -> Self:
         """The same formulation of another problem. :meta private:"""
         other = copy.copy(self)
@@ -133,9 +139,8 @@ class Formulation(ABC):
             )
 
     def _qp(self, P: Matrix, q: Array, A: Matrix, l: Array, u: Array) -> QP:
-        variables, constraints = (named_slices(**lengths) for lengths in self._blocks())
         P, A = sparse.csc_matrix(P), sparse.csc_matrix(A)
-        return QP(P, q, A, l, u, variables, constraints, denominators=self._denominators())
+        return QP(P, q, A, l, u, *self.layout, denominators=self._denominators())
 
     def _checked_point(self, x: Any, y: Any) -> tuple[Array, Array | None]:
         variables, constraints = self.size

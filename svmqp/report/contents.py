@@ -30,7 +30,7 @@ def _of_certificate(certificate: Certificate) -> Contents:
 
 
 def _of_comparison(comparison: Comparison) -> Contents:
-    parts: dict[str, Sequence[str | Table]] = {"Comparison": comparison.sections()[:-1]}
+    parts: dict[str, Sequence[str | Table]] = {"Comparison": comparison.sections()[1:-1]}
     shown = pictures.of_comparison(comparison)
     if (best := comparison.reference) and best.certificate is not None:
         parts[f"Certificate of the {best.label}"] = best.certificate.sections()[:-1]

@@ -85,7 +85,7 @@ def _gaps(rows: Sequence[Row], *, ax: Axes) -> Axes:
 
 def of_comparison(comparison: Comparison) -> list[Picture]:
     pictures = []
-    if rows := [row for row in comparison.rows if row.gap is not None]:
+    if rows := [row for row in comparison.rows if row.gap is not None and row.relation is None]:
         caption = "The relative duality gap of each row that has an answer."
         pictures.append(Picture(partial(_gaps, rows), caption))
     if (best := comparison.reference) and best.certificate is not None:

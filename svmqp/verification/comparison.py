@@ -1,4 +1,4 @@
-"""The result of `compare`: its rows, and what they add up to."""
+"""The result of `compare`: its rows, its checks of the formulations, and how they are shown."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,10 +13,56 @@ from svmqp.verification.certificate import Certificate
 
 
 class Agreement(StrEnum):
-    AGREE = "agree"  # Every row that ran to its end is a certified optimum.
-    DISAGREE = "disagree"  # Some row ran to its end and is shown not to be.
+    AGREE = "agree"  # Some row is a certified optimum, and nothing is shown to be wrong.
+    DISAGREE = "disagree"  # A formulation is wrong, or the final answer of a user's solver is.
     NO_SOLUTION = "no_solution"  # The problem is a hard margin on inseparable data.
-    UNDECIDED = "undecided"  # No row is certified, and none is refuted.
+    UNDECIDED = "undecided"  # No row is certified, or the check of a formulation is undecided.
+
+
+class Finding(StrEnum):
+    MATCHES = "matches"
+    WRONG = "wrong"
+    UNDECIDED = "undecided"  # It has something that the problem does not, which may be harmless.
+    UNTESTED = "untested"  # It is too large, or time ran out.
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`block` is "P", "q", "objective", a constraint's name, or a method such as "from_qp"."""
+
+    block: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelCheck:
+    """The test of one formulation as it is written for a solver.
+
+    Attributes:
+        model: "QP" or "cvxpy model".
+        failed: the model's optimality conditions that the certified optimum does not meet.
+        residual: the largest relative residual of those conditions, or None with no optimum.
+    """
+
+    formulation: str
+    model: str
+    verdict: Finding
+    mistakes: tuple[Mistake, ...] = ()
+    failed: tuple[str, ...] = ()
+    residual: float | None = None
+    note: str = ""
+
+    def __str__(self) -> str:
+        state = "matches" if self.verdict is Finding.MATCHES else f"is {self.verdict}"
+        sentences = [f"The {self.model} of the {self.formulation} {state}.", self.note]
+        sentences += [mistake.message for mistake in self.mistakes]
+        if self.failed:
+            sentences.append(f"In this model, the proven optimum fails on {listed(self.failed)}.")
+        return " ".join(filter(None, sentences))
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 class HardMarginRelation(StrEnum):
@@ -72,31 +118,50 @@ class Row:
         return dict(plain(self))
 
 
-def _cells(row: Row) -> list[str]:
-    status = row.status.replace("_", " ")
-    small = (row.gap_before_finish, row.gap, row.worst_kkt, row.distance_w, row.distance_b)
+def _small(value: float | None) -> str:
+    return "-" if value is None else f"{value:.0e}" if value else "0"
+
+
+def _run_cells(row: Row) -> list[str]:
     return [
         row.formulation,
         row.solver,
-        "x".join(map(str, row.size)) if row.size else "-",
-        f"{status}*" if row.rescued else status,
+        row.status.replace("_", " "),
         number(row.objective),
-        *("-" if value is None else f"{value:.0e}" if value else "0" for value in small),
-        "{none}/{free}/{bound}".format(**row.counts) if row.counts else "-",
+        *map(_small, (row.gap_before_finish, row.gap)),
+        str(row.counts["free"] + row.counts["bound"]) if row.counts else "-",
         f"{row.seconds:.2f}",
     ]
 
 
-_HEADINGS = (
-    *("formulation", "solver", "size", "status", "objective", "raw gap", "gap", "KKT"),
-    *("dist w", "dist b", "0/free/C", "seconds"),
+def _check_cells(check: ModelCheck) -> list[str]:
+    finding = check.verdict.value
+    if check.verdict is Finding.WRONG:
+        finding = f"WRONG: {', '.join([one.block for one in check.mistakes] or check.failed)}"
+    return [finding, _small(check.residual)]
+
+
+_CHECK_KEY = (
+    "Is each formulation written correctly? Its objective and constraints are tested against the "
+    "problem's. The residual is how far the proven optimum is from meeting the model's own "
+    "optimality conditions."
 )
+_RUN_KEY = (
+    "Does each solver find the optimum? A gap is a proven bound on the relative error of the "
+    "objective: raw as the solver left it, and final after svmqp refined the answer."
+)
+_RUN_HEADINGS = (
+    *("formulation", "solver", "status", "objective", "raw gap", "final gap"),
+    *("support vectors", "seconds"),
+)
+_COARSE = 1e-4  # A residual above this, in a model that matches, needs a word of explanation.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Printable):
     """`reference` is the certified row with the least gap. `summary` is the verdict in words.
 
+    `rows` has each run of a solver, and `checks` the test of each formulation's two models.
     `if comparison:` passes only when the verdict is "agree".
     """
 
@@ -105,6 +170,7 @@ class Comparison(Printable):
     reference: Row | None
     verdict: Agreement
     summary: str
+    checks: tuple[ModelCheck, ...] = field(default=(), kw_only=True)
 
     def __bool__(self) -> bool:
         return self.verdict is Agreement.AGREE
@@ -118,16 +184,53 @@ class Comparison(Printable):
         return {
             "problem": self.problem.to_dict() if self.problem else None,
             "rows": [row.to_dict() for row in self.rows],
+            "checks": plain(self.checks),
             "agree": self.agree,
             "verdict": self.verdict.value,
             "summary": self.summary,
         }
 
-    def sections(self) -> Sequence[str | Table]:
-        notes = [f"{row.label.capitalize()}: {row.note}" for row in self.rows if row.note]
-        if any(row.rescued for row in self.rows):
-            notes.insert(0, "* Rescued by refinement: the solver alone stopped at the raw gap.")
+    def _formulations(self) -> list[str | Table]:
+        cells: dict[str, list[str]] = {}
+        for check in self.checks:
+            cells.setdefault(check.formulation, [check.formulation]).extend(_check_cells(check))
+        models = dict.fromkeys(check.model for check in self.checks)
+        headings = [word for model in models for word in (model, "residual")]
+        notes = {
+            check.formulation: f"The {check.formulation} was not tested. {check.note}"
+            for check in self.checks
+            if check.verdict is Finding.UNTESTED
+        }
+        if any(c.verdict is Finding.MATCHES and (c.residual or 0) > _COARSE for c in self.checks):
+            notes["coarse"] = (
+                'A large residual beside "matches" is no fault of the model. It comes from '
+                "rounding, or from an answer that is close to the optimum only in its objective."
+            )
+        table = Table(list(cells.values()), ["formulation", *headings])
+        return [_CHECK_KEY, table, *notes.values()] if cells else []
+
+    def _runs(self) -> list[str | Table]:
+        rows = [row for row in self.rows if row.relation is None]
+        notes = [f"{row.label.capitalize()}: {row.note}" for row in rows if row.note]
+        if rescued := [row.label for row in rows if row.rescued]:
+            notes.insert(0, f"Needed refinement to reach the tolerance: {listed(rescued)}.")
         if self.reference and self.reference.certificate is not None:
             notes.append(self.reference.certificate.remarks())
-        table = Table([_cells(row) for row in self.rows], _HEADINGS)
-        return [repr(self.problem), table, *notes, self.summary]
+        return [_RUN_KEY, Table(list(map(_run_cells, rows)), _RUN_HEADINGS), *notes] if rows else []
+
+    def _hard_margin(self) -> list[str]:
+        """One paragraph, from the row that settles most."""
+        rows = [row for row in self.rows if row.relation is not None]
+        rows.sort(key=lambda row: row.relation is HardMarginRelation.UNDECIDED)
+        opening = "The hard margin is another problem, with C = inf."
+        return [f"{opening} {row.note}" for row in rows[:1]]
+
+    def sections(self) -> Sequence[str | Table]:
+        """The verdict comes first, and again in brief at the end, where a terminal shows it."""
+        closing = f"{self.verdict.replace('_', ' ').upper()}."
+        if self.verdict is Agreement.AGREE and self.reference:
+            closing += f" The optimum is {number(self.reference.objective)}."
+        else:
+            closing += " The first lines say why."
+        parts = [*self._formulations(), *self._runs(), *self._hard_margin()]
+        return [self.summary, f"Problem: {self.problem!r}", *parts, closing]
