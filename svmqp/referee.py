@@ -409,7 +409,8 @@ def read_problem(data: dict[str, Any]) -> tuple[Problem, int]:
         share = number(settings["nu"], "nu", 0) * C * sum(weights) / len(B)
         limit = min(inner(column, c) for column in B)
         # A ν that passes its limit only by rounding stands for the limit.
-        g = [limit if limit < share < limit * (1 + Fraction(1, 2**50)) else share] * len(B)
+        is_limit = limit < share < limit * (1 + Fraction(1, 2**50))
+        g = [Fraction(limit if is_limit else share)] * len(B)
     return Problem(X, kernel, loss, s, r, c, B, g, scaling), width
 
 

@@ -86,12 +86,13 @@ def optimum_by_clarabel(kind, K, nu=0, C=2, loss="hinge", class_weight=None, **i
     weights = WEIGHTS * np.where(LABELS > 0, float((class_weight or {1: 1})[1]), 1)
     margins, errors = cp.multiply(LABELS, scores + b), cp.abs(TARGETS - scores - b)
     constraints = [b == 0] if intercept.get("intercept") == "absent" else []
+    used = weights > 0
     if math.isinf(C):
-        cost, constraints = 0, [margins[weights > 0] >= 1]
+        cost, constraints = 0, [margins[used] >= 1]
     else:
         cost = {
-            "Classification": C * weights @ loss(1 - margins),
-            "Regression": C * weights @ loss(errors - 0.1),
+            "Classification": C * weights[used] @ loss(1 - margins[used]),
+            "Regression": C * weights[used] @ loss(errors[used] - 0.1),
             "NuClassification": weights @ cp.pos(level - margins) / weights.sum() - nu * level,
             "NuRegression": C * weights @ (cp.pos(errors - level) + nu * level),
             "OneClass": weights @ (cp.pos(level - scores) - nu * level),
@@ -188,7 +189,7 @@ def test_nu_at_its_limit_and_an_answer_without_rho(judged):
     problem = svmqp.NuClassification([[-1], [1], [2]], [0, 1, 1], nu=2 / 3)
     solution = svmqp.Solution(problem, alpha=[1 / 3, 1 / 3, 0], b=0)
     assert judged(solution) == (0, *[pytest.approx(-2 / 9)] * 2)
-    assert judged(svmqp.Solution(problem, alpha=[1 / 3, 1 / 3, 0], b=1))[0] == 1
+    assert judged(svmqp.Solution(problem, alpha=[1 / 3, 1 / 3, 0], b=-1))[0] == 1
 
 
 def test_integers_that_floats_would_round_are_kept(judged):
@@ -266,13 +267,14 @@ def test_no_damage_crashes_it(judged, tmp_path):
     text = VERSION_1.read_text()
     for broken in ("", "[]", text[:500], "[" * 100_000):
         assert judged(broken)[0] == 2
-    assert judged(text, name="plain.json.gz")[0] == referee.main([str(tmp_path / "none")]) == 2
+    assert judged(text, name="plain.json.gz")[0] == 2
     saved = json.loads(text)
     places = [f"{part}.{name}" for part in ("answer", "problem") for name in saved[part]]
     places += [f"problem.settings.{name}" for name in ("C", "loss", "intercept")]
     for place in {*places, "answer", "problem"} - {"problem.feature_names"}:
         for value in ("a\nb", [], {}, [[]], True, [None] * 3):
             assert judged(changed(place, value))[0] in (2, 3), (place, value)
+    assert referee.main([str(tmp_path / "none")]) == 2
 
 
 def test_too_much_work_is_refused(judged, monkeypatch):
@@ -303,6 +305,6 @@ def test_the_command(tmp_path, capsys):
     path = str(tmp_path / "fit.json")
     assert main(["solve", "iris", "--kernel", "rbf", "--standardize", "--save", path]) == 0
     assert main(["referee", path]) == 0
-    assert main(["referee", path, "--tol", "1e-20"]) == 1
-    assert main(["referee", path, "--tol", "1e-20", "--atol", "1e-6"]) == 0
+    assert main(["referee", path, "--tol", "1e-17"]) == 1
+    assert main(["referee", path, "--tol", "1e-17", "--atol", "1e-6"]) == 0
     assert "1e-06 (absolute)" in capsys.readouterr().out

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import linalg
 
 from svmqp._numerics.interval import TINY, UNIT
+from svmqp._numerics.locks import Locked
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.kernels.matrices import is_semidefinite, rounding_allowance, storage_allowance
@@ -20,7 +21,7 @@ _BLOCK = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Indefiniteness:
+class Indefiniteness(Locked):
     """K + diag(shift) is proven semidefinite. `is_coarse` if float64 rounding cannot explain it."""
 
     shift: Array

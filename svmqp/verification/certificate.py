@@ -60,7 +60,7 @@ class Certificate(BaseCertificate):
     """
 
     solution: Solution
-    classifier_gap: float
+    classifier_gap: float = math.nan
     functional_margins: Array
     geometric_margins: Array
     margin_width: float

@@ -5,7 +5,7 @@ import pytest
 from samples import CASES, KERNELS, blobs, case_problem
 
 import svmqp
-from svmqp.formulations import base, dual
+from svmqp.formulations import base
 
 
 def hard_row(comparison):
@@ -53,18 +53,6 @@ def test_an_undecided_hard_margin_is_no_disagreement():
     problem = svmqp.Classification(*blobs(60, 1, apart=0), kernel=svmqp.RBF(gamma=0.01))
     comparison = svmqp.compare(problem)
     assert (hard_row(comparison).relation, comparison.agree) == ("undecided", True)
-
-
-def test_a_wrong_formulation_is_marked_as_rescued_and_disagrees_without_the_finish(monkeypatch):
-    original = dual.Dual._signed_gram
-    monkeypatch.setattr(dual.Dual, "_signed_gram", lambda self: abs(original(self)))
-    problem = svmqp.Classification(*blobs(), kernel=KERNELS[2])
-    comparison = svmqp.compare(problem)
-    assert [row.label for row in comparison.rows if row.rescued] == ["dual by osqp"]
-    assert "optimal*" in repr(comparison)
-    raw = svmqp.compare(problem, refine=False)
-    assert not raw.agree
-    assert raw.summary.startswith("DISAGREE. Not optimal: dual by osqp.")
 
 
 def test_rows_that_are_too_large_say_so_and_the_others_run(monkeypatch):

@@ -242,7 +242,8 @@ class ExpectedDual(Expected):
                 blocks[name] = Block(sign * sums[span], sizes[span], g, g)
         lowest, highest = (bound[self._rows] for bound in form.box)
         if form.shares_slack:
-            costs, slack_of, highest = form.slack_costs(), self._rows // form.per_row, np.inf
+            costs, slack_of = form.slack_costs(), self._rows // form.per_row
+            highest = np.full(len(x), np.inf)
             sums, sizes = (np.bincount(slack_of, part, len(costs)) for part in (x, abs(x)))
             blocks["shared"] = Block(sums, sizes, -np.inf, costs)
         return blocks | {"box": Block(x, abs(x), lowest, highest)}

@@ -39,7 +39,7 @@ def _moved_past_margin(answer: Answer, extra: float) -> Answer | None:
     """The answer moved until every free constraint is met, rounding included.
 
     A constraint that falls short by δ costs cδ, whereas the move costs only about αδ. Where r > 0
-    the move stretches (w, β). Otherwise it needs offsets that lift all constraints alike, as ε does.
+    the move stretches (w, β). Otherwise it needs an offset that lifts all constraints, as ε does.
     """
     form, (residuals, error) = answer.form, answer.residuals_with_error
     if not form.loss.is_hinge:
