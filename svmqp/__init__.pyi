@@ -48,6 +48,7 @@ from .problems.solution import Solution as Solution
 from .problems.wording import Position as Position
 from .problems.wording import RegionPosition as RegionPosition
 from .problems.wording import TubePosition as TubePosition
+from .studies.check_qp import check_qp as check_qp
 from .studies.compare import compare as compare
 from .studies.generalisation import leave_one_out_bounds as leave_one_out_bounds
 from .studies.losses import compare_losses as compare_losses

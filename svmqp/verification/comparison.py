@@ -10,6 +10,7 @@ from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.certificate import Certificate
+from svmqp.verification.mistake import Mistake
 
 
 class Agreement(StrEnum):
@@ -26,20 +27,14 @@ class Finding(StrEnum):
     UNTESTED = "untested"  # It is too large, or time ran out.
 
 
-@dataclass(frozen=True)
-class Mistake:
-    """`block` is "P", "q", "objective", a constraint's name, or a method such as "from_qp"."""
-
-    block: str
-    message: str
-
-
 @dataclass(frozen=True, kw_only=True)
 class ModelCheck:
     """The test of one formulation as it is written for a solver.
 
     Attributes:
         model: "QP" or "cvxpy model".
+        mistakes: sentences. Each one's `block` is "P", "q", "objective", a constraint's name, or a
+            method such as "from_qp".
         failed: the model's optimality conditions that the certified optimum does not meet.
         residual: the largest relative residual of those conditions, or None with no optimum.
     """
@@ -55,7 +50,7 @@ class ModelCheck:
     def __str__(self) -> str:
         state = "matches" if self.verdict is Finding.MATCHES else f"is {self.verdict}"
         sentences = [f"The {self.model} of the {self.formulation} {state}.", self.note]
-        sentences += [mistake.message for mistake in self.mistakes]
+        sentences += self.mistakes
         if self.failed:
             sentences.append(f"In this model, the proven optimum fails on {listed(self.failed)}.")
         return " ".join(filter(None, sentences))

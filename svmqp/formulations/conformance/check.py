@@ -22,7 +22,8 @@ from svmqp.formulations.conformance.optimality import conditions
 from svmqp.problems.answer import Answer
 from svmqp.problems.solution import Solution
 from svmqp.verification.certificate import Certificate
-from svmqp.verification.comparison import Finding, Mistake, ModelCheck
+from svmqp.verification.comparison import Finding, ModelCheck
+from svmqp.verification.mistake import Mistake
 
 _SMALL, _LARGE = 1e-30, 1e30  # At these, the linear and the curved part each stand out.
 # A factor of K is no better than K, and a stored K may have been written with only a few digits.
