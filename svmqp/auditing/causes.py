@@ -115,6 +115,7 @@ class _Search:
         """The simplest come first, and each search runs only if none before it holds."""
         case, claims, model = self._case, self._claims, self._model
         if self._has_dual:
+            yield from hypotheses.misplaced_half(case)
             yield from searches.from_multipliers(case, claims)
             yield from searches.other_gammas(case, self._gap_of)
         elif not model.refit:  # An estimator records its settings.

@@ -109,7 +109,9 @@ class _ClaimBuilder:
             assert self._function.coefficients is not None
             rho = problem.nu / (np.abs(self._function.coefficients).sum() or 1.0)
             parts = {name: rho * part for name, part in parts.items()} | {"rho": rho}
-        return Solution(problem, **parts)
+        solution = Solution(problem, **parts)
+        # α can have nearly the best dual value and still imply a poor classifier, so judge that too.
+        return solution if solution.has_primal else solution.with_best_offsets()
 
     def _matched(self, named: Array | None) -> Array:
         """The data's row for each support vector, or −1."""

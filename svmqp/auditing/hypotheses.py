@@ -69,6 +69,22 @@ def wrong_signs(case: Case) -> Iterator[Hypothesis]:
         yield Hypothesis(CauseKind.FLIPPED_LABELS, text, _negated(swapped, "b"))
 
 
+def misplaced_half(case: Case) -> Iterator[Hypothesis]:
+    """A dual with k times its quadratic term has the optimum α/k, where α is the one for kC."""
+    first = case.functions[0]
+    name = "coefficients" if first.alpha is None else "alpha"
+    if not case.model.is_bare or case.costs is None or getattr(first, name) is None:
+        return
+    for factor, slip, remedy in (
+        (2, "lacks the 1/2 before its quadratic term, so w is half as long", "doubled"),
+        (0.5, "has the 1/2 before its quadratic term twice, so w is twice as long", "halved"),
+    ):
+        scaled = replace(first, w=None, b=None, **{name: factor * getattr(first, name)})
+        variant = case.with_C(factor * scalar(case.costs[0], "C"))
+        text = f"The dual that was solved {slip} as it should be. With alpha and C both {remedy}"
+        yield Hypothesis(CauseKind.MISSING_HALF, text, replace(variant, functions=(scaled,)))
+
+
 def ignored_weights(case: Case) -> Iterator[Hypothesis]:
     weighted = [
         name for name in ("sample_weight", "class_weight") if (getattr(case, name) != 1).any()

@@ -20,6 +20,7 @@ class CauseKind(StrEnum):
     SIGN_OF_B = "sign_of_b"
     FLIPPED_LABELS = "flipped_labels"
     SIGNED_ALPHA = "signed_alpha"
+    MISSING_HALF = "missing_half"
     OTHER_C = "other_C"
     OTHER_NU = "other_nu"
     OTHER_GAMMA = "other_gamma"

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from samples import blobs, kinds
+from samples import blobs, dual_optimum, kinds
 from sklearn.svm import SVC
 
 import svmqp
+from svmqp._numerics.inputs import dense
 
 X, Y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
 FILES = {
@@ -78,6 +79,27 @@ def test_an_unclear_answer_is_refused(audit_file, words):
 def test_a_wrong_answer_and_its_cause(answer, causes):
     audit = svmqp.audit(answer, X, Y, C=1)
     assert (audit.verdict, kinds(audit)) == ("not_optimal", causes)
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_a_dual_with_its_half_left_out_or_taken_twice(factor):
+    audit = svmqp.audit({"alpha": factor * np.array([0.25, 0, 0.25])}, X, Y, C=1)
+    assert (audit.verdict, kinds(audit)) == ("not_optimal", ["missing_half"])
+
+
+def test_alpha_with_a_good_dual_value_and_a_poor_classifier(data_folder):
+    data = svmqp.load_data(data_folder / "heart_scale")
+    points, K = data.X, data.X @ data.X.T
+    alpha = svmqp.solve(svmqp.Classification(points, data.y, C=2000)).alpha / 2
+    audit = svmqp.audit({"alpha": alpha}, data, C=1000)
+    assert (audit.verdict, kinds(audit)) == ("not_optimal", ["missing_half"])
+    optimum = 1000 * dual_optimum(1000 * dense(K), data.y, np.ones(270))
+    assert audit.certificate.primal == pytest.approx(1.27 * optimum, rel=0.005)
+
+    solution = svmqp.Solution(svmqp.Classification(points, data.y, C=1000), alpha=alpha)
+    certificate = svmqp.verify(solution, tol=1e-3)
+    assert certificate.verdict == "optimal"
+    assert certificate.classifier_gap == pytest.approx(0.27 / 1.27, rel=0.02)
 
 
 def test_the_row_outside_its_box_is_named_first():
