@@ -10,6 +10,7 @@ from .custom.model import Custom as Custom
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .errors import NotSeparableError as NotSeparableError
+from .errors import RoundingWarning as RoundingWarning
 from .estimators.export import export_libsvm as export_libsvm
 from .estimators.svm import SVC as SVC
 from .estimators.svm import SVR as SVR

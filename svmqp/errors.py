@@ -30,3 +30,7 @@ class NotSeparableError(Exception):
 
 class ConvergenceWarning(UserWarning):
     """A solve ended without a certificate at the tolerance that was asked for."""
+
+
+class RoundingWarning(UserWarning):
+    """float64 cannot hold some of the input, and the exact numbers could not be carried along."""

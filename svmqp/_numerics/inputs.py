@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -17,6 +17,7 @@ from svmqp._numerics.locks import Locked
 from svmqp._numerics.types import Array, Matrix, Real
 from svmqp.errors import InputError
 
+_MOST_FRACTIONS = 10**6  # A sparse matrix has no room for them, and is made dense up to this size.
 _HUGE_EXPONENT = re.compile(r"[eE][+-]?0*[1-9][\d_]{3,}")  # Fraction would expand it in full.
 
 
@@ -47,6 +48,8 @@ def scalar(value: Any, name: str) -> Real:
     """One number: a float stays a float, and anything else becomes a Fraction."""
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
+    if isinstance(value, np.longdouble) and np.isfinite(value) and value != float(value):
+        return Fraction(*value.as_integer_ratio())
     if isinstance(value, float | np.floating):
         return float(value)
     if isinstance(value, Integral | np.bool_):
@@ -81,10 +84,19 @@ def whole_number(value: Any, name: str, least: int, most: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Numbers(Locked):
-    """Checked numbers as float64, with their exact values where those were given. Read-only."""
+    """Checked numbers as float64, with their exact values where those were given. Read-only.
+
+    `lost_digits` says that the floats differ from exact values that are no longer known.
+    """
 
     values: Matrix
     given: Array | None = None
+    lost_digits: bool = False
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether `values` differ from what the user gave."""
+        return self.lost_digits or self.residue is not None
 
     @property
     def as_given(self) -> Matrix:
@@ -123,16 +135,27 @@ def _not_finite(name: str, index: tuple[int, ...], value: float) -> InputError:
     return InputError(f"{_place(name, index)} is {kind}. Every value must be a finite number.")
 
 
+def _would_round(array: Array) -> bool:
+    """For an array of NumPy's own numbers, such as int64 or longdouble."""
+    if array.dtype.kind == "f":
+        return array.itemsize > 8 and not np.array_equal(array, array.astype(float), equal_nan=True)
+    large = array[np.abs(array.astype(float)) >= 2**53].tolist()
+    return any(value != float(value) for value in large)
+
+
 def _checked_sparse(data: Any, name: str) -> Numbers:
     if data.dtype.kind == "c" or data.ndim != 2:
         raise InputError(f"A sparse {name} must be a two-dimensional matrix of real numbers.")
+    is_rounded = _would_round(sparse.coo_matrix(data).data) if data.dtype != float else False
+    if is_rounded and math.prod(data.shape) <= _MOST_FRACTIONS:
+        return checked(data.toarray(), name)
     matrix = sparse.csr_matrix(data, dtype=float, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     for at in np.flatnonzero(~np.isfinite(matrix.data))[:1]:
         row = int(np.searchsorted(matrix.indptr, at, side="right")) - 1
         raise _not_finite(name, (row, matrix.indices[at]), matrix.data[at])
-    return Numbers(matrix)
+    return Numbers(matrix, lost_digits=is_rounded)
 
 
 def _as_array(data: Any, name: str) -> Array:
@@ -151,11 +174,16 @@ def _as_array(data: Any, name: str) -> Array:
         and array.size > 0
         and max(-float(array.min()), float(array.max())) >= 2**53
     )
-    return np.array(data, dtype=object) if may_be_changed else array
+    if may_be_changed and hasattr(data, "iloc"):  # pandas would go through floats.
+        data = data.astype(object)
+    is_long = array.dtype == np.longdouble and _would_round(array)
+    return np.array(data, dtype=object) if may_be_changed or is_long else array
 
 
 def checked(data: Any, name: str) -> Numbers:
     """A read-only copy of an array of finite numbers."""
+    if isinstance(data, Numbers):
+        return data
     if sparse.issparse(data):
         return _checked_sparse(data, name)
     array = _as_array(data, name)
@@ -183,7 +211,13 @@ def checked_vector(data: Any, name: str, length: int, per: str = "row") -> Numbe
         raise InputError(
             f"{name} needs one entry per {per}, {length} in all, but its shape is {shape}."
         )
-    return Numbers(result.values.ravel(), None if result.given is None else result.given.ravel())
+    given = None if result.given is None else result.given.ravel()
+    return replace(result, values=result.values.ravel(), given=given)
+
+
+def with_lost_digits(values: Matrix, lost_digits: bool) -> Matrix:
+    """Floats as an argument for a problem, which must know if they were rounded on the way."""
+    return replace(checked(values, "X"), lost_digits=True) if lost_digits else values
 
 
 def checked_array(data: Any, name: str, shape: tuple[int, ...], per: str) -> Numbers:
@@ -210,5 +244,5 @@ def checked_points(X: Any, name: str = "X") -> Numbers:
     if shape[1] == 0:
         raise InputError(f"{name} has no columns (features).")
     if sparse.issparse(data.values) and math.prod(shape) <= max(20_000, 10 * data.values.nnz):
-        return Numbers(data.values.toarray())
+        return replace(data, values=data.values.toarray())
     return data

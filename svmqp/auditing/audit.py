@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._numerics.inputs import checked_points
+from svmqp._numerics.inputs import Numbers, checked_points
 from svmqp.auditing.case import Case, make_case
 from svmqp.auditing.causes import causes_of
 from svmqp.auditing.claims import claims_of
@@ -31,7 +31,7 @@ from svmqp.verification.assessment import Verdict
 from svmqp.verification.certificate import worst_of
 
 
-def _model_and_points(model: Any, X: Any) -> tuple[Model, Any]:
+def _model_and_points(model: Any, X: Any) -> tuple[Model, Numbers]:
     if isinstance(model, Solution):
         raise InputError("A Solution knows its own problem. Use svmqp.verify(solution).")
     if isinstance(model, str | os.PathLike):
@@ -39,7 +39,7 @@ def _model_and_points(model: Any, X: Any) -> tuple[Model, Any]:
     elif isinstance(model, Mapping):
         model = from_mapping(model)
     if isinstance(model, Model):
-        return model, checked_points(X).values
+        return model, checked_points(X)
     if isinstance(model, type):
         name = model.__name__
         raise unsupported(f"The class {name}", f"give a fitted one, such as {name}().fit(X, y)")

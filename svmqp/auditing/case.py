@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._numerics.inputs import checked_vector, dense
+from svmqp._numerics.inputs import Numbers, checked_vector, dense
 from svmqp._numerics.types import Array, Matrix
 from svmqp.auditing.labelling import class_weights, classes_of, indices_by_name
 from svmqp.auditing.matching import Matches, find_matches
@@ -34,6 +34,7 @@ class Case:
         objective: the loss and the kind of intercept, as arguments for the problem.
         costs: each function's C, where it is known.
         uses_data_rows: whether the data's rows stand in for the model's own copies of them.
+        lost_digits: whether X or y was changed by rounding to float64.
     """
 
     model: Model
@@ -54,6 +55,7 @@ class Case:
     epsilon: Any
     matches: Matches | None = None
     uses_data_rows: bool = False
+    lost_digits: bool = False
     notes: tuple[str, ...] = ()
 
     def with_X(self, X: Matrix) -> "Case":
@@ -170,15 +172,15 @@ def _with_classes(
 
 def make_case(
     model: Model,
-    X: Matrix,
+    points: Numbers,
     y: Any,
     data: Dataset | None,
     sample_weight: Any,
     class_weight: Any,
     indices: list[int] | None = None,
 ) -> Case:
-    """`data` is where X came from. `indices` says which label each of the model's classes is."""
-    is_gram = model.kernel == Precomputed()
+    """`data` is the points' source. `indices` says which label each of the model's classes is."""
+    is_gram, X = model.kernel == Precomputed(), points.values
     model, X = _with_gram(model, X) if is_gram else _in_same_columns(model, X, data)
     count = X.shape[0]
     given = checked_sample_weight(sample_weight, count)
@@ -194,13 +196,15 @@ def make_case(
         nu=model.nu,
         epsilon=model.epsilon,
         notes=model.notes,
+        lost_digits=points.is_rounded or bool(data and data.lost_digits),
     )
     if not model.is_regression:
         case = _with_classes(case, class_weight, data, indices)
     elif class_weight is not None:
         raise InputError("class_weight does not apply to a regression.")
     else:
-        case = replace(case, y=checked_vector(y, "y", count).values)
+        targets = checked_vector(y, "y", count)
+        case = replace(case, y=targets.values, lost_digits=case.lost_digits or targets.is_rounded)
     if model.row_count not in (None, count):
         note = f"The model was trained on {model.row_count:,} rows, and these are {count:,}."
         case = case.with_note(note)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp._numerics.inputs import dense
+from svmqp._numerics.inputs import dense, with_lost_digits
 from svmqp._numerics.types import Array, Matrix
 from svmqp.auditing.case import Case
 from svmqp.auditing.matching import assign_rows
@@ -89,6 +89,7 @@ class _ClaimBuilder:
         y = self._y[np.pad(self._rows, padding, mode="edge")]
         weights = np.pad(self._weights[self._rows], padding)
         settings: dict[str, Any] = {"kernel": case.kernel, "sample_weight": weights}
+        X = with_lost_digits(X, case.lost_digits)
         if case.nu is not None:
             return NuClassification(X, y, nu=case.nu, **settings)
         settings |= {"C": self._C, **case.objective}
@@ -110,7 +111,7 @@ class _ClaimBuilder:
             rho = problem.nu / (np.abs(self._function.coefficients).sum() or 1.0)
             parts = {name: rho * part for name, part in parts.items()} | {"rho": rho}
         solution = Solution(problem, **parts)
-        # α can have nearly the best dual value and still imply a poor classifier, so judge that too.
+        # α can have nearly the best dual value and still imply a poor w, so that is judged too.
         return solution if solution.has_primal else solution.with_best_offsets()
 
     def _matched(self, named: Array | None) -> Array:

@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,14 @@ _FILES = {
     "--save": "save the solution and its data",
 }
 Parser = argparse.ArgumentParser
+
+
+def real(text: str) -> float:
+    """A decimal or a fraction, as the nearest float. argparse's message uses this name."""
+    try:
+        return float(Fraction(text) if "/" in text else text)
+    except ZeroDivisionError:
+        raise ValueError(text) from None
 
 
 def _name(text: str) -> str:
@@ -60,7 +69,7 @@ def _add_problem(parser: Parser) -> None:
     add("--multiclass", **switch, help="keep all the classes")
     add("--regression", **switch, help="predict the label column as a number")
     add("--one-class", **switch, help="find a region that holds most rows; no labels are needed")
-    add("--epsilon", help="half the width of the regression's tube (default: 0.1)")
+    add("--epsilon", type=real, help="half the width of the regression's tube (default: 0.1)")
     add(
         "--nu",
         help="the largest share of rows with slack: in place of C for two classes, in place of "
@@ -98,7 +107,7 @@ def _add_training(parser: Parser) -> None:
     add("--C", "-C", help="the cost of slack")
     add("--class-weight", **_CLASS_WEIGHT)
     add("--nu", help="of a nu-SVC")
-    add("--epsilon", help="half the width of a regression's tube")
+    add("--epsilon", type=real, help="half the width of a regression's tube")
     add("--intercept", help="free, absent or penalised")
     add("--kernel", type=str.lower, choices=_LIBSVM_KERNELS)
     add("--gamma", help="such as 0.5 or 1/13")

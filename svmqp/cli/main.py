@@ -4,13 +4,15 @@ import io
 import os
 import shlex
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from pkgutil import resolve_name
+from typing import Any
 
 from svmqp.cli.arguments import build_parser
 from svmqp.cli.file_checks import check_outputs, refuse_misplaced
-from svmqp.errors import InputError, NotSeparableError
+from svmqp.errors import InputError, NotSeparableError, RoundingWarning
 
 
 def _fail(message: object, code: int) -> int:
@@ -18,10 +20,17 @@ def _fail(message: object, code: int) -> int:
     return code
 
 
+def _show_as_note(message: Warning | str, *place: Any, **output: Any) -> None:
+    print(f"svmqp: {message}", file=sys.stderr)
+
+
 def _run(options: Namespace) -> int:
     try:
         check_outputs(options)
-        return resolve_name(options.function)(options)
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", RoundingWarning)
+            warnings.showwarning = _show_as_note
+            return resolve_name(options.function)(options)
     except InputError:
         refuse_misplaced(options)
         raise

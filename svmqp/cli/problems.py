@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from svmqp._numerics.inputs import with_lost_digits
 from svmqp._numerics.types import Array
 from svmqp.cli.data import as_gram, class_weight_from, data_from
 from svmqp.cli.output import tell
@@ -125,4 +126,5 @@ def problem_from(options: Namespace, data: Dataset | None = None) -> tuple[Any, 
         repair = repair_kernel(kernel, X)
         tell(" ".join(repr(repair).split()))
         X, kernel = repair.matrix, Precomputed()
+    X = with_lost_digits(X, data.lost_digits)
     return kind.problem(X, kernel=kernel, sample_weight=data.sample_weight, **settings), data

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp._display.tables import plain
-from svmqp._numerics.inputs import to_floats
+from svmqp._numerics.inputs import to_floats, with_lost_digits
 from svmqp._numerics.types import Array, Matrix
 from svmqp.cli.data import as_gram, dialect_from
 from svmqp.cli.output import Output, exit_code, tell
@@ -99,7 +99,9 @@ def _on_other_data(saved: Saved, options: Namespace) -> Solution:
             data = as_gram(replace(data, X=data.X[:, columns]))
         data = _in_saved_order(data, problem)
         weights = {} if data.sample_weight is None else {"sample_weight": data.sample_weight}
-        return saved.solution_on(X=data.X, y=data.y.tolist(), **weights)
+        return saved.solution_on(
+            X=with_lost_digits(data.X, data.lost_digits), y=data.y.tolist(), **weights
+        )
 
 
 def run_verify(options: Namespace) -> int:

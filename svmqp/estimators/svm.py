@@ -9,7 +9,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from svmqp._numerics.inputs import to_floats
+from svmqp._numerics.inputs import checked, to_floats
 from svmqp._numerics.locks import locked, own_copy
 from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError
@@ -40,6 +40,15 @@ def _variance(X: Matrix, sample_weight: Any) -> float:
     if sparse.issparse(X):
         return mean(X.multiply(X)) - mean(X) ** 2
     return mean((X - mean(X)) ** 2) if np.ptp(X) else 0.0
+
+
+def _exact(given: Any, floats: Matrix) -> Any:
+    """scikit-learn's checks give floats. Where that rounded the input, it is used as given."""
+    dtype = getattr(given, "dtype", None)
+    if dtype in (np.float64, np.float32) or (dtype is None and abs(floats).max() < 2**53):
+        return floats
+    numbers = checked(given, "X")
+    return numbers if numbers.is_rounded and numbers.values.shape == floats.shape else floats
 
 
 def gram_function(kernel: Any) -> Any:
@@ -113,11 +122,12 @@ class _BaseSVM(BaseEstimator):
     def _decision_values(self, X: Any) -> Array:
         """f(x), with a column for each function."""
         check_is_fitted(self)
+        is_gram = self._kernel == Precomputed()
         if gram := gram_function(self.kernel):
             X = np.asarray(gram(X, self._points))
         else:
-            X = validate_data(self, X, reset=False, **_INPUT_CHECKS)
-        is_gram = self._kernel == Precomputed()
+            given, X = X, validate_data(self, X, reset=False, **_INPUT_CHECKS)
+            X = X if is_gram else _exact(given, X)
         columns = [
             p.solution.decision_function(X[:, p.rows] if is_gram else X) for p in self._parts
         ]
@@ -168,13 +178,14 @@ class SVC(ClassifierMixin, _BaseSVM):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if self.decision_function_shape not in ("ovo", "ovr"):
             raise InputError('decision_function_shape must be "ovo" or "ovr".')
+        given = X
         X, y = self._prepared(X, y, sample_weight)
         check_classification_targets(y)
         classes, members = np.unique(y, return_inverse=True)
         by_class = compute_class_weight(self.class_weight, classes=classes, y=y)
         kind = Multiclass if len(classes) > 2 else Classification
         problem = kind(
-            X,
+            X if gram_function(self.kernel) else _exact(given, X),
             y,
             C=self.C,
             kernel=self._kernel,
@@ -236,9 +247,16 @@ class SVR(RegressorMixin, _BaseSVM):
         self.tol, self.solver, self.time_limit, self.epsilon = tol, solver, time_limit, epsilon
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        given = X
         X, y = self._prepared(X, y, sample_weight, y_numeric=True)
+        points = X if gram_function(self.kernel) else _exact(given, X)
         problem = Regression(
-            X, y, C=self.C, epsilon=self.epsilon, kernel=self._kernel, sample_weight=sample_weight
+            points,
+            y,
+            C=self.C,
+            epsilon=self.epsilon,
+            kernel=self._kernel,
+            sample_weight=sample_weight,
         )
         certificate = solve_and_certify(problem, **self._settings())
         support = np.flatnonzero(coefficients := certificate.solution.coefficients)

@@ -19,6 +19,7 @@ class Dataset:
 
     Attributes:
         sample_weight: from SVMlight's `cost:` entries, if there are any.
+        lost_digits: whether the file has whole numbers that were too long for float64.
     """
 
     X: Matrix
@@ -29,6 +30,7 @@ class Dataset:
     _reading: Reading = field(default_factory=Reading, repr=False)
     _has_queries: bool = field(default=False, repr=False)
     _former_labels: tuple[Any, ...] = field(default=(), repr=False)
+    lost_digits: bool = field(default=False, repr=False, kw_only=True)
 
     @property
     def reading(self) -> Reading:

@@ -1,11 +1,13 @@
 """Data from a file or a built-in example, ready for a problem."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from svmqp._numerics.rounding import warn_of_rounding
 from svmqp.errors import InputError
 from svmqp.files.cells import Dialect
 from svmqp.files.dataset import Dataset, prepared_like, standardized, with_positive, with_reading
@@ -15,9 +17,24 @@ from svmqp.files.reading import Reading, aligned
 from svmqp.files.table import Expected, read_table
 from svmqp.files.text import Source, about, read_lines
 
+_LONG_WHOLE_NUMBER = re.compile(r"(?<![\d.])\d{16,300}(?![\d.eE])")
+
 
 def _example(source: Source) -> Any:
     return None if Path(source).is_file() else EXAMPLES.get(str(source).lower().replace("_", "-"))
+
+
+def _with_rounding_noted(data: Dataset, lines: list[str]) -> Dataset:
+    """A decimal stands for the nearest float, but a whole number for itself."""
+    sizes = abs(data.X).max(), np.abs(data.y).max(initial=0) if data.y.dtype.kind == "f" else 0
+    if max(sizes) < 2**53:
+        return data
+    for line_number, line in enumerate(lines, 1):
+        for text in _LONG_WHOLE_NUMBER.findall(line):
+            if int(text) != float(text):
+                warn_of_rounding(f"{text} on line {line_number}")
+                return replace(data, lost_digits=True)
+    return data
 
 
 def _read(
@@ -30,9 +47,9 @@ def _read(
         raise InputError(f"No such file. The built-in examples are {', '.join(EXAMPLES)}.")
     lines = read_lines(source)
     if not looks_like_libsvm(lines):
-        return read_table(lines, dialect, expected, needs_labels)
+        return _with_rounding_noted(read_table(lines, dialect, expected, needs_labels), lines)
     dialect.refuse_all("This is a LIBSVM file, with its labels first")
-    return read_libsvm(lines)
+    return _with_rounding_noted(read_libsvm(lines), lines)
 
 
 def load_data(

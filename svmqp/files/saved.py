@@ -49,7 +49,7 @@ def _encode_problem(problem: Problem) -> dict[str, Any]:
         result["classes"] = encoding.encode_scalars(problem.classes, "labels")
         y = problem.exact_weights.members
     return result | {
-        "y": y,
+        "y": encoding.encode_setting(y),
         "sample_weight": encoding.encode_setting(by_row),
         "X": encoding.encode_points(
             points if isinstance(points, tuple | Numbers) else Numbers(points)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp._display.tables import latex, number, plain
-from svmqp._numerics.inputs import checked_points, dense, scalar, to_float
+from svmqp._numerics.inputs import Numbers, checked_points, dense, scalar, to_float
 from svmqp._numerics.locks import own_copy
 from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError, TooLargeError
@@ -32,7 +32,7 @@ def parameter(value: Any, name: str, *, may_be_zero: bool = False) -> Real:
 
 def _checked_objects(X: Any, name: str) -> Any:
     """A table of numbers as such, and anything else as a tuple."""
-    if sparse.issparse(X):
+    if sparse.issparse(X) or isinstance(X, Numbers):
         return checked_points(X, name).values
     if isinstance(X, str | bytes | dict | set) or not hasattr(X, "__iter__"):
         raise InputError(f"{name} must be a list with one item per point, not {type(X).__name__}.")

@@ -28,6 +28,8 @@ class Answer(Locked):
     or as `coefficients`. All hold floats, or all hold Fractions.
     """
 
+    rounded: tuple[str, ...] = ()  # As for a form: what was changed on the way to floats.
+
     def __init__(self, form: StandardForm, **parts: Array | None) -> None:
         self.form = form
         self.given: Mapping[str, Array] = LockedDict(

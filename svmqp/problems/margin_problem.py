@@ -11,6 +11,7 @@ from scipy import sparse
 
 from svmqp._display.tables import numbers
 from svmqp._numerics.inputs import Numbers, checked, checked_vector, dense, scalar, to_exact
+from svmqp._numerics.rounding import warned_of
 from svmqp._numerics.types import Array, Matrix, Real
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.base import Precomputed
@@ -26,9 +27,9 @@ _MOST_OFFSETS = 200
 _LARGEST_ENTRY = 1e30  # In S and B, so that their products with costs stay in range.
 
 
-def _checked_matrix(data: Any, name: str) -> Matrix:
+def _checked_matrix(data: Any, name: str) -> Numbers:
     """A sparse copy. A vector stands for one column."""
-    values = checked(data, name).values
+    values = (given := checked(data, name)).values
     if values.ndim not in (1, 2):
         raise InputError(f"{name} must be a matrix, but its shape is {values.shape}.")
     matrix = sparse.csr_matrix(values if values.ndim == 2 else values[:, np.newaxis])
@@ -38,7 +39,7 @@ def _checked_matrix(data: Any, name: str) -> Matrix:
             f"{name} has an entry of size {size:g}, and each must be 0 or from 1e-30 to 1e30. "
             "Scale it, or round it to 0."
         )
-    return matrix
+    return Numbers(matrix, lost_digits=given.is_rounded)
 
 
 def _checked_entries(data: Any, name: str, length: int, per: str) -> Numbers:
@@ -113,8 +114,6 @@ class MarginProblem(Problem):
             column. By default there are no offsets.
         g: an entry for each offset. By default it is 0.
         loss: a `Loss`, or the name of one, as for `Classification`.
-
-    S, r and B are taken as floats.
     """
 
     S: Matrix
@@ -143,8 +142,8 @@ class MarginProblem(Problem):
         kernel: Any = LINEAR,
     ) -> None:
         loss = loss_named(checked_loss(loss, LOSSES), LOSSES)
-        points, S = checked_for(kernel, X), _checked_matrix(S, "S")
-        count = S.shape[0]
+        points, given_S = checked_for(kernel, X), _checked_matrix(S, "S")
+        count = (S := given_S.values).shape[0]
         if S.shape[1] != points.count or not count:
             raise InputError(
                 f"S needs a row for each constraint and a column for each of X's {points.count} "
@@ -152,22 +151,24 @@ class MarginProblem(Problem):
             )
         if B is None and g is not None and np.size(g):
             raise InputError("g goes with B: it has an entry for each of B's columns. Give B.")
-        B = sparse.csr_matrix((count, 0)) if B is None else _checked_matrix(B, "B")
-        if B.shape[0] != count:
+        given_B = _checked_matrix(np.zeros((count, 0)) if B is None else B, "B")
+        if (B := given_B.values).shape[0] != count:
             raise InputError(
                 f"B needs one row per row of S, {count} in all, but it has {B.shape[0]}."
             )
         if B.shape[1] > _MOST_OFFSETS:
             raise TooLargeError(f"B has {B.shape[1]:,} columns, and the limit is {_MOST_OFFSETS}.")
         g = _checked_entries(0 if g is None else g, "g", B.shape[1], "column of B")
+        r = _checked_entries(r, "r", count, "row of S")
         form = StandardForm(
             points=points,
             S=S,
-            r=_checked_entries(r, "r", count, "row of S").values,
+            r=r.values,
             exact_costs=_checked_costs(costs, count),
             B=B,
             exact_g=tuple(g.exact()),
             loss=loss,
+            rounded=warned_of(S=given_S.is_rounded, r=r.is_rounded, B=given_B.is_rounded),
         )
         _check_solvable(form)
         self._set_form(form)
@@ -241,6 +242,7 @@ def margin_problem_of(form: StandardForm) -> MarginProblem:
         if points.kernel == Precomputed():
             points = checked_for(points.kernel, points.X + variance)
         else:
-            points = checked_for(points.kernel + variance, points.X)
+            given = points.data if points.kernel.is_tiled else points.X
+            points = checked_for(points.kernel + variance, given)
         form = replace(form, points=points, B=form.B[:, :0], exact_g=(), offset_variance=0.0)
     return MarginProblem.of(replace(form, per_row=1, order="C"))

@@ -6,19 +6,19 @@ from typing import Any
 from svmqp._display.tables import number
 from svmqp._numerics.inputs import scalar, to_float
 from svmqp._numerics.interval import UNIT
-from svmqp._numerics.types import Array
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 
 
-def checked_nu(nu: Any, limit: float = 1.0, about_limit: str = "1") -> float:
-    """A ν within rounding of its limit stands for the limit."""
-    value = to_float(scalar(nu, "nu"))
+def checked_nu(nu: Any, limit: float = 1.0, about_limit: str = "1") -> Real:
+    """A float, or a Fraction if no float has its value. Just past the limit, it is the limit."""
+    value = to_float(given := scalar(nu, "nu"))
     if not 1e-12 <= value <= limit * (1 + 4 * UNIT):
         raise InputError(
             f"nu = {value:g} is impossible. It must be positive (from 1e-12), and at most "
             f"{about_limit}."
         )
-    return min(value, limit)
+    return limit if value > limit else value if value == given else given
 
 
 @dataclass(frozen=True)

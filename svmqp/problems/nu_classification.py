@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from svmqp._numerics.types import Array
+from svmqp._numerics.types import Array, Real
 from svmqp.problems.answer import Answer
 from svmqp.problems.classification import Binary, Classification
 from svmqp.problems.nu import NuReport, checked_nu, report_on_nu
@@ -39,6 +39,7 @@ class NuClassification(Binary):
         if_optimum_is_zero="nu is not above the smallest useful value, as checked in exact "
         "arithmetic, so no equivalent C exists. Raise nu.",
     )
+    _given_nu: Real
     _exact_nu: Fraction
 
     def __init__(
@@ -58,10 +59,12 @@ class NuClassification(Binary):
         limit = 2 * min(totals) / sum(totals)
         about_limit = f"2*min(n+, n-)/n = {float(limit):.12g}, twice the smaller class's share"
         nu = checked_nu(nu, float(limit), about_limit)
-        self._set(nu=nu, nu_limit=float(limit), _exact_nu=min(Fraction(nu), limit))
+        self._set(
+            nu=float(nu), nu_limit=float(limit), _given_nu=nu, _exact_nu=min(Fraction(nu), limit)
+        )
 
     def arguments(self) -> dict[str, Any]:
-        return {"nu": self.nu} | super().arguments()
+        return {"nu": self._given_nu} | super().arguments()
 
     @cached_property
     def form(self) -> StandardForm:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from svmqp._numerics.types import Array
+from svmqp._numerics.types import Array, Real
 from svmqp.problems.answer import Answer
 from svmqp.problems.nu import NuReport, checked_nu, report_on_nu
 from svmqp.problems.points import LINEAR
@@ -26,6 +26,7 @@ class NuRegression(Tube):
     """
 
     nu: float
+    _given_nu: Real
     loss = "epsilon-insensitive"
     wording = replace(
         Tube.wording,
@@ -46,18 +47,18 @@ class NuRegression(Tube):
         sample_weight: Any = None,
     ) -> None:
         super().__init__(X, kernel)
-        self._set(nu=checked_nu(nu))
+        self._set(_given_nu=(nu := checked_nu(nu)), nu=float(nu))
         self._set_targets(y, C, sample_weight)
 
     def arguments(self) -> dict[str, Any]:
-        return {"C": self.exact_C, "nu": self.nu, "y": self.y, **self.exact_weights.arguments()}
+        return {"C": self.exact_C, "nu": self._given_nu} | super().arguments()
 
     @cached_property
     def form(self) -> StandardForm:
         return StandardForm(
             r=np.append(self.y, -self.y),
             B=sparse.csr_matrix(np.repeat([[1.0, 1.0], [-1.0, 1.0]], self.n_samples, axis=0)),
-            exact_g=(0, Fraction(self.nu) * self.exact_costs.exact_total()),
+            exact_g=(0, Fraction(self._given_nu) * self.exact_costs.exact_total()),
             **self._both_sides(),
         )
 

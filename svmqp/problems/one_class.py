@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from svmqp._numerics.inputs import scalar
-from svmqp._numerics.types import Array
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.answer import Answer
 from svmqp.problems.nu import NuReport, checked_nu, report_on_nu
@@ -29,6 +29,7 @@ class OneClass(Problem):
     """
 
     nu: float
+    _given_nu: Real
     loss = "hinge"
     wording = Wording(
         matrices=r"S = I, \quad r = 0",
@@ -46,11 +47,11 @@ class OneClass(Problem):
         self, X: Any, *, nu: Any = 0.5, kernel: Any = LINEAR, sample_weight: Any = None
     ) -> None:
         super().__init__(X, kernel)
-        self._set(nu=checked_nu(nu))
+        self._set(_given_nu=(nu := checked_nu(nu)), nu=float(nu))
         self._set_costs(1, row_weights(sample_weight, self.n_samples))
 
     def arguments(self) -> dict[str, Any]:
-        return {"nu": self.nu, **self.exact_weights.arguments()}
+        return {"nu": self._given_nu, **self.exact_weights.arguments()}
 
     @cached_property
     def form(self) -> StandardForm:
@@ -61,7 +62,7 @@ class OneClass(Problem):
             r=np.zeros(n),
             exact_costs=self.exact_costs,
             B=column(-np.ones(n)),
-            exact_g=(-Fraction(self.nu) * self.exact_costs.exact_total(),),
+            exact_g=(-Fraction(self._given_nu) * self.exact_costs.exact_total(),),
         )
 
     @property

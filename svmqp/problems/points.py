@@ -11,6 +11,7 @@ from scipy import sparse
 from svmqp._numerics.inputs import Numbers, checked_points, dense
 from svmqp._numerics.interval import TINY
 from svmqp._numerics.locks import Locked
+from svmqp._numerics.rounding import assumption_about, warn_of_rounding
 from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError, TooLargeError
 from svmqp.kernels.base import Combination, Kernel, Precomputed, as_kernel
@@ -40,6 +41,7 @@ class Points(Locked):
     working_kernel: Kernel
     feature_names: tuple[str, ...] | None = None
     indefiniteness: Indefiniteness | None = None  # of a stored matrix
+    is_rounded: bool = False  # Whether the arithmetic sees X only as rounded to float64.
 
     @property
     def count(self) -> int:
@@ -53,7 +55,7 @@ class Points(Locked):
     @property
     def assumptions(self) -> tuple[str, ...]:
         """How the kernel values that are used differ from those that the user meant."""
-        sentences = []
+        sentences = [assumption_about("the data")] if self.is_rounded else []
         if not self.kernel.is_tiled:
             sentences.append(
                 "The kernel is a function whose rounding is unknown, so this is about the rounded "
@@ -192,25 +194,33 @@ def _check_range(kernel: Kernel, data: Numbers) -> None:
         )
 
 
+def _rows_of(X: Any) -> Any:
+    """A table of numbers, which a kernel on objects takes as any collection of rows."""
+    return X if isinstance(X, Numbers) or hasattr(X, "shape") else list(X)
+
+
 def checked_for(kernel: Any, X: Any) -> Points:
     """A user's points, checked and copied. `Points` have their kernel already, and pass through."""
     if isinstance(X, Points):
         return X
     kernel = working_kernel = as_kernel(kernel)
-    if isinstance(kernel, Precomputed):
-        data = symmetrised(checked_points(X))
-        points = data.values
-    elif kernel.is_tiled:
-        data = checked_points(X)
-        points = data.values
-        if not isinstance(kernel, Linear | Polynomial | RBF):  # Only those can carry fractions.
-            data = Numbers(points)
+    if kernel.is_tiled:
+        given = checked_points(X)
+        data = symmetrised(given) if isinstance(kernel, Precomputed) else given
+        carries_fractions = isinstance(kernel, Linear | Polynomial | RBF | Precomputed)
+        points, is_rounded = (
+            data.values,
+            given.lost_digits if carries_fractions else given.is_rounded,
+        )
     else:
         points, working_kernel = kernel.checked_points(X, "X"), Precomputed()
         data = symmetrised(Numbers(kernel.checked_values(points, points)))
+        is_rounded = not isinstance(points, tuple) and checked_points(_rows_of(X)).is_rounded
+    if is_rounded:
+        warn_of_rounding("the data")
     _check_range(working_kernel, data)
     names = tuple(map(str, X.columns)) if hasattr(X, "columns") else None
     indefiniteness = None
     if isinstance(working_kernel, Precomputed):
         indefiniteness = measured_indefiniteness(data.values, may_be_coarse=kernel.is_tiled)
-    return Points(points, kernel, data, working_kernel, names, indefiniteness)
+    return Points(points, kernel, data, working_kernel, names, indefiniteness, is_rounded)

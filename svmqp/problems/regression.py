@@ -8,7 +8,8 @@ import numpy as np
 
 from svmqp._numerics.compensated import split_sum
 from svmqp._numerics.inputs import checked, checked_vector, scalar, to_float
-from svmqp._numerics.types import Real
+from svmqp._numerics.rounding import warned_of
+from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.losses import HINGE, SQUARED_HINGE, Loss, checked_loss, loss_named
 from svmqp.problems.points import LINEAR
@@ -24,6 +25,8 @@ LARGEST_TARGET = 1e50
 class Tube(Problem):
     """A regression with two constraints for each row: one for each side of a tube around f."""
 
+    _given_y: Array
+    _rounded: tuple[str, ...]
     wording = Wording(
         matrices=r"S = [I; -I], \quad r = [y; -y] - \varepsilon",
         offset_matrices=r"B = [1; -1], \quad \beta = b, \quad g = 0",
@@ -34,12 +37,19 @@ class Tube(Problem):
         if_w_is_zero="the model is the constant b",
     )
 
-    def _set_targets(self, y: Any, C: Any, sample_weight: Any) -> None:
-        targets = checked_vector(y, "y", self.n_samples).values
+    def _set_targets(self, y: Any, C: Any, sample_weight: Any, epsilon: Real = 0) -> None:
+        given = checked_vector(y, "y", self.n_samples)
+        targets = given.values
         if np.abs(targets).max() > LARGEST_TARGET:
             raise InputError(f"y passes 1e50 at row {np.abs(targets).argmax()}. Scale it down.")
-        self._set(y=targets)
+        rounded = warned_of(y=given.is_rounded, epsilon=epsilon != to_float(epsilon))
+        self._set(
+            y=targets, _given_y=given.as_given if given.is_rounded else targets, _rounded=rounded
+        )
         self._set_costs(C, row_weights(sample_weight, self.n_samples))
+
+    def arguments(self) -> dict[str, Any]:
+        return {"y": self._given_y} | self.exact_weights.arguments()
 
     def _both_sides(self) -> dict[str, Any]:
         """The part of the standard form that every tube has."""
@@ -51,6 +61,7 @@ class Tube(Problem):
             "exact_costs": self.exact_costs.take(rows),
             "per_row": 2,
             "order": "F",
+            "rounded": self._rounded,
         }
 
     def respelled(self, parts: dict[str, Any]) -> dict[str, Any]:
@@ -70,11 +81,12 @@ class Regression(Tube):
 
     Each row has two constraints, yᵢ − f ≤ ε + ξᵢ and f − yᵢ ≤ ε + ξᵢ*. So α and ξ have two columns,
     and the coefficients are αᵢ − αᵢ*. A row's margin is ε − |yᵢ − f(xᵢ)|, its room inside the tube.
-    y and ε are taken as floats. `loss="squared-epsilon-insensitive"` squares each row's loss, and a
-    `Loss` is applied to ξ and to ξ*. The other arguments are as for `Classification`.
+    `loss="squared-epsilon-insensitive"` squares each row's loss, and a `Loss` is applied to ξ and
+    to ξ*. The other arguments are as for `Classification`.
     """
 
     epsilon: float
+    _given_epsilon: Real
 
     def __init__(
         self,
@@ -91,15 +103,14 @@ class Regression(Tube):
     ) -> None:
         self._set(loss=checked_loss(loss, REGRESSION_LOSSES))
         super().__init__(X, kernel, intercept, intercept_scaling)
-        width = to_float(scalar(epsilon, "epsilon"))
+        width = to_float(given := scalar(epsilon, "epsilon"))
         if not 0 <= width <= LARGEST_TARGET:
             raise InputError(f"epsilon must be 0 or positive (up to 1e50), but it is {width:g}.")
-        self._set(epsilon=width)
-        self._set_targets(y, C, sample_weight)
+        self._set(epsilon=width, _given_epsilon=width if width == given else given)
+        self._set_targets(y, C, sample_weight, given)
 
     def arguments(self) -> dict[str, Any]:
-        own = {"epsilon": self.epsilon, "y": self.y}
-        return self._arguments_with_C() | own | self.exact_weights.arguments()
+        return self._arguments_with_C() | {"epsilon": self._given_epsilon} | super().arguments()
 
     @cached_property
     def form(self) -> StandardForm:

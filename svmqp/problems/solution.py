@@ -10,6 +10,7 @@ import numpy as np
 from svmqp._display.tables import Printable, Table, number, numbers, plain
 from svmqp._numerics.inputs import Numbers, checked_array
 from svmqp._numerics.locks import LockedDict
+from svmqp._numerics.rounding import warned_of
 from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.answer import Answer
@@ -76,6 +77,11 @@ def _is_exact(parts: dict[str, Any], checked: dict[str, Numbers]) -> bool:
     return not any(isinstance(entry, float | np.floating) for entry in entries)
 
 
+def _loses_whole_digits(part: Numbers) -> bool:
+    """Rounding a fraction moves an answer by far less than any tolerance. This moves it by 1."""
+    return part.residue is not None and bool(np.abs(part.residue).max() >= 0.5)
+
+
 def _answer_from(problem: Problem, parts: dict[str, Any]) -> Answer:
     """A user's parts, checked and laid out flat."""
     form, parts = problem.form, problem.respelled(parts)
@@ -91,7 +97,10 @@ def _answer_from(problem: Problem, parts: dict[str, Any]) -> Answer:
             for name, shape in problem.offset_shapes.items()
         ]
         arrays["offsets"] = np.concatenate(offsets)[: form.n_offsets]
-    return Answer(form, **arrays)
+    answer = Answer(form, **arrays)
+    if not is_exact and any(map(_loses_whole_digits, checked.values())):
+        answer.rounded = warned_of(**{"the answer": True})
+    return answer
 
 
 class Solution(Frozen, Printable):

@@ -22,6 +22,7 @@ from svmqp._numerics.compensated import Sums, product, sum_of
 from svmqp._numerics.inputs import to_exact, to_float
 from svmqp._numerics.interval import UNIT, Interval
 from svmqp._numerics.locks import Locked
+from svmqp._numerics.rounding import assumption_about
 from svmqp._numerics.types import Array, Matrix, Real
 from svmqp.kernels.gram import Gram
 from svmqp.problems.losses import HINGE, Loss
@@ -56,7 +57,7 @@ class StandardForm(Locked):
         per_row, order: users see the constraints as a table with `per_row` columns, and the flat
             vectors list that table in this order. "C" is row by row, and "F" column by column.
         shares_slack: whether only the largest residual in each row of that table counts.
-        own_assumptions: how these arrays differ from what the user gave, a sentence each.
+        rounded: the names of the user's arguments, other than X, that were rounded to floats.
     """
 
     points: Points
@@ -71,12 +72,16 @@ class StandardForm(Locked):
     per_row: int = 1
     order: Literal["C", "F"] = "C"
     shares_slack: bool = False
-    own_assumptions: tuple[str, ...] = ()
+    rounded: tuple[str, ...] = ()
 
     @property
     def assumptions(self) -> tuple[str, ...]:
         """Why a proof about this form is not quite one about the problem as the user gave it."""
-        return *self.points.assumptions, *self.own_assumptions
+        return *self.points.assumptions, *map(assumption_about, self.rounded)
+
+    @property
+    def is_rounded(self) -> bool:
+        return self.points.is_rounded or bool(self.rounded)
 
     # Sizes and shapes
 

@@ -11,6 +11,7 @@ import numpy as np
 from svmqp._display.tables import Table, number, plain
 from svmqp._numerics.inputs import to_float, to_floats
 from svmqp._numerics.interval import UNIT, round_down, round_up
+from svmqp._numerics.rounding import assumption_about
 from svmqp._numerics.types import Array, Real
 from svmqp.problems.answer import Answer
 from svmqp.problems.nu import NuReport
@@ -252,7 +253,7 @@ def certify(
         primal=as_given(assessment.primal.value.given.middle),
         dual=as_given(dual.value.given.middle),
         kkt=kkt,
-        assumptions=form.assumptions,
+        assumptions=(*form.assumptions, *map(assumption_about, solution.answer.rounded)),
         functional_margins=margins,
         geometric_margins=geometric_margins,
         margin_width=problem.width(

@@ -26,7 +26,7 @@ def _error(form: StandardForm, rows: Array, weights: Array) -> NotSeparableError
         f"The classes are not separable, so there is no hard margin: a weighted mean of the "
         f"positive rows {numbers(positive, 12)} equals one of the negative rows "
         f"{numbers(negative, 12)} in feature space, as checked in exact arithmetic (rows count "
-        "from 0). Use a finite C, or another kernel.",
+        f"from 0). {' '.join([*form.assumptions, 'Use a finite C, or another kernel.'])}",
         to_floats(exact),
         exact,
     )
@@ -34,6 +34,8 @@ def _error(form: StandardForm, rows: Array, weights: Array) -> NotSeparableError
 
 def refuse_contradictory_rows(form: StandardForm) -> None:
     """Raise if one point has both labels. Under RBF nothing else is inseparable."""
+    if form.is_rounded:  # Rounding can make two points equal.
+        return
     rows = form.counted
     groups, is_positive = form.points.duplicate_groups(rows), form.S.data[rows] > 0
     shared, positive, negative = np.intersect1d(
@@ -51,7 +53,7 @@ def refuse_if_hulls_meet(
     from svmqp._numerics import rational
     from svmqp.kernels.exact import exact_product, hull_equations
 
-    if not form.points.is_rational or len(rows) > MOST_WITNESS_ROWS:
+    if form.is_rounded or not form.points.is_rational or len(rows) > MOST_WITNESS_ROWS:
         return
     # Weights z ≥ 0 with Σzᵢyᵢφ(xᵢ) = 0 that sum to 1 in each class.
     y = form.S.data[rows].astype(int)

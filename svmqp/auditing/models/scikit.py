@@ -166,7 +166,7 @@ def from_estimator(wrapped: Any, X: Any) -> tuple[Model, Any]:
         raise InputError(f"X must have the model's columns in the same order: {fitted_names}.")
     if isinstance(estimator, _KERNEL_MODELS):
         model, X = _kernel_model(estimator, X)
-        return model, checked_points(X).values
-    points = checked_points(X).values
-    model = _linear_model(estimator, points.shape[0])
+        return model, checked_points(X)
+    points = checked_points(X)
+    model = _linear_model(estimator, points.values.shape[0])
     return replace(model, refit=partial(_refit, estimator)), points

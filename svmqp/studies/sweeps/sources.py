@@ -121,7 +121,7 @@ def checked_source(source: Source, kernels: Sequence[Kernel], has_targets: bool)
         X = _as_given(checked_points(source.X))
     count = len(X) if isinstance(X, tuple) else X.shape[0]
     if has_targets:
-        y = checked_vector(source.y, "y", count).values
+        y = _as_given(checked_vector(source.y, "y", count))
     else:
         classes, members = checked_classes(source.y, count)
         y = classes[members]
