@@ -76,8 +76,16 @@ def _is_plainly_definite(matrix: Array) -> bool:
     return bool(lapack.dpotrf(rounded - shift * np.eye(count))[1] == 0)
 
 
+def _is_plainly_indefinite(matrix: Array) -> bool:
+    """Whether zᵀKz < 0 exactly, for the z that floats suggest. Elimination is far slower."""
+    z = np.linalg.eigh(np.array(matrix, dtype=float))[1][:, :1]
+    return bool((to_matrix(z.T) * to_matrix(matrix) * to_matrix(z))[0, 0] < 0)
+
+
 def is_positive_semidefinite(matrix: Array) -> bool:
     """Decide it exactly for a symmetric matrix."""
+    if _is_plainly_indefinite(matrix):
+        return False
     # It is so exactly when a largest independent set of rows gives a positive definite block.
     _, independent = echelon(matrix)
     block = matrix[np.ix_(independent, independent)]

@@ -44,7 +44,7 @@ class Checked:
 
     @property
     def title(self) -> str:
-        return f"{self.verdict}, w = 0" if self.w_is_zero else self.verdict
+        return f"{self.verdict}, w ≈ 0" if self.w_is_zero else self.verdict
 
     @property
     def values(self) -> Array:

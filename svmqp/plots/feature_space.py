@@ -52,7 +52,7 @@ def _cone(checked: Checked, kernel: Polynomial, rows: Array) -> View:
 def _projection(checked: Checked, rows: Array, count: int) -> View:
     """Onto w, and onto the directions at right angles to it in which the rows vary most."""
     if checked.w_is_zero:
-        raise InputError("w = 0, so there is no hyperplane to show. Use plots.kkt.")
+        raise InputError("w = 0 or nearly so, and there is no hyperplane to show. Use plots.kkt.")
     length = math.sqrt(checked.solution.answer.normal.norm_squared().middle)
     heights = checked.values[rows] / length
     # Without their parts along w, the points have the Gram matrix K − hhᵀ. Both are centred.

@@ -66,7 +66,7 @@ def path_margin(path: SolutionPath, *, ax: Axes | None = None) -> Axes:
         handles.append(ax.axvline(hard, color="0.4", linestyle="dotted", label="hard margin"))
     if has_margin.any():
         ax.set_yscale("log")
-    return label(ax, "C", "2 / ‖w‖", "Margin" if has_margin.any() else "w = 0: no margin", handles)
+    return label(ax, "C", "2 / ‖w‖", "Margin" if has_margin.any() else "w ≈ 0: no margin", handles)
 
 
 def path_counts(path: SolutionPath, *, ax: Axes | None = None) -> Axes:

@@ -48,7 +48,7 @@ class Answer(Locked):
     def with_parts(self, **parts: Array) -> "Answer":
         """The same w and offsets with further parts. What has been computed for w is shared."""
         other = Answer(self.form, **{**self.given, **parts})
-        other.normal = self.normal
+        other.normal, other.offsets = self.normal, self.offsets
         return other
 
     def with_derived_offsets(self) -> "Answer":
@@ -179,9 +179,11 @@ class Answer(Locked):
             return None
         return self.given.get("mu", self.unused_costs)
 
-    def primal_value(self, least_xi: Array, most_xi: Array) -> Interval:
+    def primal_value(
+        self, least_xi: Array, most_xi: Array, *, as_computed: bool = False
+    ) -> Interval:
         """½‖w‖² + gᵀβ + Σc·loss(ξ) for any ξ between these, with all rounding allowed for."""
-        form, value = self.form, self.normal.norm_squared().halved()
+        form, value = self.form, self.normal.norm_squared(as_computed=as_computed).halved()
         if form.is_hard_margin:
             return value
         loss = form.loss.total(least_xi, most_xi, form.slack_costs(self.is_exact))
@@ -194,10 +196,10 @@ class Answer(Locked):
                 value += Interval.around(g, 0.0) * Interval.point(offset)
         return value
 
-    def dual_value(self) -> Interval:
+    def dual_value(self, *, as_computed: bool = False) -> Interval:
         """rᵀα − ½‖v‖² − Σpenalty(α), and −½s²‖Bᵀα‖² for penalised offsets. α may be infeasible."""
         form, alpha = self.form, self.alpha
-        value = dot(alpha, form.r) - self.dual_normal.norm_squared().halved()
+        value = dot(alpha, form.r) - self.dual_normal.norm_squared(as_computed=as_computed).halved()
         if isinstance(form.r_low, np.ndarray):
             value += dot(alpha, form.r_low)
         if form.loss.is_smooth:
@@ -209,13 +211,19 @@ class Answer(Locked):
             value -= (squares * Interval.point(form.offset_variance)).halved().widened(2 * UNIT)
         return value
 
+    def primal_estimate(self) -> Real:
+        return self.primal_value(xi := self.xi, xi, as_computed=True).middle
+
+    def dual_estimate(self) -> Real:
+        return self.dual_value(as_computed=True).middle
+
     @property
     def objective(self) -> Real:
         """The primal value if w was given, and otherwise the dual value."""
         with np.errstate(all="ignore"):
             if self.given.keys() & {"w", "coefficients"}:
-                return self.primal_value(self.xi, self.xi).middle
-            return self.dual_value().middle
+                return self.primal_estimate()
+            return self.dual_estimate()
 
 
 def zero_answer(form: StandardForm) -> Answer:

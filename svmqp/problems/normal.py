@@ -48,7 +48,8 @@ class Normal(Locked):
         """The scores of some rows."""
         return Sums(*(part[rows] for part in self.scores))
 
-    def norm_squared(self) -> Interval:
+    def norm_squared(self, *, as_computed: bool = False) -> Interval:
+        """`as_computed` leaves out the bound on earlier rounding, which can drown a tiny value."""
         raise NotImplementedError
 
     def distance_squared(self, other: "Normal") -> float:
@@ -102,9 +103,9 @@ class Explicit(Normal):
             data.values[rows], None if data.residue is None else data.residue[rows]
         )
 
-    def norm_squared(self) -> Interval:
+    def norm_squared(self, *, as_computed: bool = False) -> Interval:
         rounded, error = dot(self.values, self.values), self._error
-        if error is None:
+        if error is None or as_computed:
             return rounded
         return _widened(rounded, error @ (2 * np.abs(self.values) + error))
 
@@ -163,12 +164,13 @@ class Expansion(Normal):
             result.scores = Sums(*split_sum(high, low), 1.01 * (error + rounding))
         return result
 
-    def norm_squared(self) -> Interval:
+    def norm_squared(self, *, as_computed: bool = False) -> Interval:
         high, low, error = self.scores
         if self.is_exact:
             return dot(self.values, high)
         value = dot(self.values, high) + dot(self.values, low)
-        return _widened(value, np.abs(self.values[self._support]) @ error[self._support])
+        moved = np.abs(self.values[self._support]) @ error[self._support]
+        return value if as_computed else _widened(value, moved)
 
     def distance_squared(self, other: Normal) -> float:
         scores = (self.scores.high - other.scores.high) + (self.scores.low - other.scores.low)
@@ -208,8 +210,9 @@ class Stack(Normal):
     def scores(self) -> Sums:
         return Sums(*map(np.column_stack, zip(*(part.scores for part in self._parts), strict=True)))
 
-    def norm_squared(self) -> Interval:
-        return reduce(operator.add, (part.norm_squared() for part in self._parts))
+    def norm_squared(self, *, as_computed: bool = False) -> Interval:
+        parts = (part.norm_squared(as_computed=as_computed) for part in self._parts)
+        return reduce(operator.add, parts)
 
     def distance_squared(self, other: Normal) -> float:
         assert isinstance(other, Stack)

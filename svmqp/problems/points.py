@@ -189,7 +189,7 @@ def _check_range(kernel: Kernel, data: Numbers) -> None:
             sizes = gram_of(kernel, points).diagonal
     if not sizes.max() <= LARGEST:
         raise InputError(
-            f"The kernel's values at row {sizes.argmax()} (counting from 0) pass {LARGEST:g}, so "
+            f"At row {sizes.argmax()} (counting from 0), x'x or the kernel passes {LARGEST:g}, so "
             "the arithmetic would overflow. Scale the features down."
         )
 

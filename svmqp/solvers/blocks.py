@@ -20,7 +20,7 @@ from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.answer import Answer
-from svmqp.problems.losses import HINGE
+from svmqp.problems.losses import HINGE, per_cost
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.standard_form import StandardForm
@@ -107,7 +107,7 @@ class Blocks(Solver):
         self._alpha = form.as_table(np.clip(alpha, *form.box))
         if form.shares_slack:
             used, costs = self._alpha.sum(axis=1, keepdims=True), self._costs[:, np.newaxis]
-            self._alpha *= np.minimum(1, costs / (used + 1e-300))
+            self._alpha *= per_cost(costs, np.maximum(used, costs))
             self._alpha += self._is_own * np.maximum(costs - used, 0)
 
     @cached_property

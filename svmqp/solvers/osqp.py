@@ -85,8 +85,7 @@ class OSQP(OutsideSolver):
             answer = self._frame.back(self._frame.formulation.from_qp(reply.x, reply.y))
             if (gap := shortfall(answer)) <= self._gap:
                 self._best, self._gap = answer, gap
-            # After one success, OSQP can go on saying "solved" when it runs out of iterations.
-            if reply.code == OSQP_SOLVED and reply.iterations < spell:
+            if reply.code == OSQP_SOLVED:
                 self._eps /= 10
         return None, words
 

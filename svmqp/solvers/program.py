@@ -92,7 +92,7 @@ class DualProgram(Program):
     """A form's dual, and the way between c and α. `scale` makes the residuals about 1."""
 
     def __init__(self, form: StandardForm, unit: float | None = None) -> None:
-        self.form, self.scale = form, 2.0 ** round(math.log2(unit or form.unit))
+        self.form, self.scale = form, 2.0 ** round(math.log2(max(unit or form.unit, 1e-150)))
         self.count, pair = form.n_constraints, pair_equality(form)
         self.signs = np.ones(self.count) if form.signs is None else form.signs
         self.total = 0.0
@@ -108,7 +108,7 @@ class DualProgram(Program):
             has_origin=pair is None,
             is_hard_margin=form.is_hard_margin,
             is_smooth=form.loss.is_smooth,
-            constant=float(form.g @ form.centre) / self.scale**2,
+            constant=float(form.g @ form.centre) / self.scale / self.scale,
         )
         if self.has_origin:
             self.targets = np.append(self.targets, 0)

@@ -8,6 +8,7 @@ from svmqp.formulations.qp import QP
 
 OSQP_SOLVED, OSQP_INTERRUPTED = 1, 10
 OSQP_HAS_ITERATE = (1, 2, 7, 8)  # Under any other status, x and y hold a filler value.
+_OSQP_OUT_OF_ITERATIONS = 7
 _PER_CALL = {"eps_abs", "eps_rel", "max_iter", "polishing", "time_limit"}
 
 
@@ -47,9 +48,11 @@ class OSQPSession:
             **{name: settings[name] for name in settings.keys() & _PER_CALL}
         )
         result = self._solver.solve(raise_error=False)
-        return OSQPReply(
-            result.info.status_val, result.info.status, result.info.iter, result.x, result.y
-        )
+        code, words = result.info.status_val, result.info.status
+        # After one success, OSQP can go on saying "solved" when it runs out of iterations.
+        if code == OSQP_SOLVED and result.info.iter >= settings["max_iter"]:
+            code, words = _OSQP_OUT_OF_ITERATIONS, "maximum iterations reached"
+        return OSQPReply(code, words, result.info.iter, result.x, result.y)
 
 
 class CvxpyReply(NamedTuple):

@@ -37,6 +37,11 @@ class Side:
     violation: Interval
 
     @cached_property
+    def estimate(self) -> Real:
+        with np.errstate(all="ignore"):
+            return self.value.estimate()
+
+    @cached_property
     def span(self) -> Interval:
         """The values that this side can be said to have."""
         return self.value.given.hull(self.value.repaired)

@@ -5,6 +5,8 @@ not feasible is first repaired. All values are intervals that allow for rounding
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +22,14 @@ _UNBOUNDED, _UNKNOWN = Interval(math.inf, math.inf), Interval(-math.inf, math.in
 
 
 class Value(NamedTuple):
-    """The primal or the dual objective of an answer: as it was given, and once made feasible."""
+    """The primal or the dual objective of an answer: as it was given, and once made feasible.
+
+    `estimate` gives the best guess at the first. Errors are lopsided, so that is not its middle.
+    """
 
     given: Interval
     repaired: Interval
+    estimate: Callable[[], Real]
 
 
 class PrimalBound(NamedTuple):
@@ -40,23 +46,26 @@ def primal_bound(answer: Answer) -> PrimalBound:
         half_norm = answer.normal.norm_squared().halved()
         least = round_down(1 - round_up((residuals + error)[form.counted].max()))
         if not least > 0:
-            return PrimalBound(Value(half_norm, _UNBOUNDED), 1)
+            return PrimalBound(Value(half_norm, _UNBOUNDED, answer.primal_estimate), 1)
         scale = round_up(1 / least)
         if answer.has_primal:  # A w that is too long is judged as it stands.
             scale = max(scale, 1)
         factor = Interval.point(scale)
-        return PrimalBound(Value(half_norm, half_norm * factor * factor), scale)
+        return PrimalBound(
+            Value(half_norm, half_norm * factor * factor, answer.primal_estimate), scale
+        )
 
     least_xi, most_xi = answer.least_slack(residuals - error), answer.least_slack(residuals + error)
-    if "xi" not in answer.given:
-        value = answer.primal_value(least_xi, most_xi)
-        return PrimalBound(Value(value, value), 1)
-    xi = answer.xi
-    if not form.loss.is_two_sided:
+    xi = answer.given.get("xi")
+    if xi is not None and not form.loss.is_two_sided:
         least_xi, most_xi = np.maximum(least_xi, xi), np.maximum(most_xi, xi)
-    return PrimalBound(
-        Value(answer.primal_value(xi, xi), answer.primal_value(least_xi, most_xi)), 1
-    )
+    repaired = answer.primal_value(least_xi, most_xi)
+    given = repaired if xi is None else answer.primal_value(xi, xi)
+    return PrimalBound(Value(given, repaired, answer.primal_estimate), 1)
+
+
+def _plus(estimate: Callable[[], Real], change: Real) -> Real:
+    return estimate() + change
 
 
 class DualBound:
@@ -75,17 +84,20 @@ class DualBound:
         self.correction = None if answer.is_exact else exact_correction(form, alpha)
 
     def value(self) -> Value:
-        value = self.repaired.dual_value()
+        """An α that is feasible but for rounding is valued at the feasible point beside it."""
+        value, likely_change = self.repaired.dual_value(), 0
         if self.correction:
-            value += self._change(self.correction)
+            change, likely_change = self._change(self.correction)
             # D is concave and D(0) = 0, so shrinking α takes no more than that share off D.
-            value = value.widened(self.correction.shrinkage)
+            value = (value + change).widened(self.correction.shrinkage)
         elif not self._answer.is_exact:
             value = Interval(-math.inf, value.high)
-        return Value(value if self.repaired is self._answer else self._answer.dual_value(), value)
+        if self.repaired is self._answer:
+            return Value(value, value, partial(_plus, self._answer.dual_estimate, likely_change))
+        return Value(self._answer.dual_value(), value, self._answer.dual_estimate)
 
-    def _change(self, correction: Correction) -> Interval:
-        """What the correction δ does to the dual value.
+    def _change(self, correction: Correction) -> tuple[Interval, Real]:
+        """What the correction δ does to the dual value, and its likeliest size.
 
         v was computed from rounded coefficients, and the exact ones for α + δ differ from those by
         some Δ. The value changes by rᵀδ − Δᵀ(Φv) − ½‖ΦᵀΔ‖², less the change in the penalty.
@@ -110,9 +122,9 @@ class DualBound:
             unknown += drift * (slopes + np.abs(form.r) + penalty_slopes).max()
             length += drift * form.combine_sizes(form.points.lengths()).max()
         if not math.isfinite(unknown + length):
-            return _UNKNOWN
+            return _UNKNOWN, 0.0
         unknown = 1.01 * float(unknown) + TINY
-        return known + Interval(-unknown - 0.51 * float(length) ** 2, unknown)
+        return known + Interval(-unknown - 0.51 * float(length) ** 2, unknown), known.middle
 
     def _coefficient_change(self, places: Array, moves: Array) -> tuple[Array, Array]:
         """Δ, and a bound on its error, which is 0 only where Δ is 0."""

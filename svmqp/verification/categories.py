@@ -93,13 +93,16 @@ def _support_at_corner(answer: Answer, residuals: Array) -> tuple[Array, Array, 
 
 def _smooth_support(answer: Answer, residuals: Array, unit: float) -> tuple[Array, Array, float]:
     form, loss = answer.form, answer.form.loss
-    slopes = per_cost(answer.alpha, form.costs)
+    slopes, alpha = per_cost(answer.alpha, form.costs), np.clip(answer.alpha, *form.box)
     slope_unit = np.abs(loss.slope(np.array([-unit, unit]) / 2)).max() if loss.is_quadratic else 1
     misses = np.abs(slopes - loss.slope(residuals))[form.counted] / slope_unit
     achieved = _cutoff_from(misses) + 64 * UNIT
     noise = achieved * min(np.abs(slopes).max(), slope_unit) if loss.is_quadratic else -np.inf
-    is_bound = (slopes <= loss.lower + noise) | (slopes >= loss.upper - noise)
-    return np.abs(slopes) <= noise, is_bound, achieved
+    # Where the costs differ widely, a small slope can still be a large α.
+    is_small = np.abs(alpha) <= achieved * np.abs(alpha).max()
+    ends = np.array([end for end in (loss.lower, loss.upper) if end])[:, np.newaxis]
+    is_bound = (np.sign(ends) * (slopes - ends) >= -noise).any(axis=0)
+    return (np.abs(per_cost(alpha, form.costs)) <= noise) & is_small, is_bound, achieved
 
 
 def categorise(problem: Problem, answer: Answer, unit: float) -> Categories:
@@ -114,7 +117,7 @@ def categorise(problem: Problem, answer: Answer, unit: float) -> Categories:
         else:
             is_none, is_bound, achieved = _support_at_corner(answer, residuals / unit)
         rounding = form.by_row(error + _float_resolution(answer, unit), np.max)
-        cutoff = np.minimum(achieved * unit + rounding, _WIDEST_CUTOFF * unit)
+        cutoff = np.fmin(achieved * unit + rounding, _WIDEST_CUTOFF * unit)
     support = np.where(is_none | (form.costs == 0), 0, np.where(is_bound, 2, 1))
     position = position_codes(problem, residuals, answer.offsets, cutoff)
     return Categories(position, form.by_row(support, np.max), float(np.max(cutoff)))

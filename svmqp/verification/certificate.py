@@ -210,13 +210,13 @@ def certify(
     lower = optimum.low if best.answer.is_exact == answer.is_exact else best.optimum.low
     with np.errstate(all="ignore"):
         scale = max(-optimum.low, optimum.high)
-        scale = scale if scale < math.inf else assessment.primal.value.given.middle
+        scale = scale if scale < math.inf else assessment.primal.estimate
         kkt = check_kkt(problem, answer, scale, assessment.floor, assessment.tol)
         position, support, cutoff = categorise(
             problem, answer, residual_unit(answer, assessment.floor)
         )
         enclosure = enclose_optima(best, lower)
-        length = math.sqrt(max(0, to_float(answer.normal.norm_squared().middle)))
+        length = math.sqrt(max(0, to_float(answer.normal.norm_squared(as_computed=True).middle)))
         w_is_zero = _is_zero(assessment, answer, length, cutoff)
         margins, gap_share = problem.margins(answer), gap_shares(answer)
         geometric_margins = to_floats(margins) / (math.nan if w_is_zero else length)
@@ -250,8 +250,8 @@ def certify(
         classifier_gap=relative_gap(
             optimum.low, assessment.primal.value.repaired.high, assessment.floor
         ),
-        primal=as_given(assessment.primal.value.given.middle),
-        dual=as_given(dual.value.given.middle),
+        primal=as_given(assessment.primal.estimate),
+        dual=as_given(dual.estimate),
         kkt=kkt,
         assumptions=(*form.assumptions, *map(assumption_about, solution.answer.rounded)),
         functional_margins=margins,

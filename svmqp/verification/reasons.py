@@ -27,7 +27,7 @@ def _distance(assessment: Assessment, side: Side) -> str:
     else:
         share, where = relative_gap(span.high, optimum.low, assessment.floor), "below"
     return (
-        f"{_PARTS[side.name]} has the {side.name} value {number(side.value.given.middle)}, "
+        f"{_PARTS[side.name]} has the {side.name} value {number(side.estimate)}, "
         f"at least {at_least(0.999 * share, 2)} (relative) {where} the optimum"
     )
 
@@ -74,12 +74,12 @@ def _why_undecided(assessment: Assessment) -> str:
         return "No separating hyperplane was found, and no exact proof that there is none."
     form = assessment.answer.form
     if assessment.floor:
-        values = (f"{number(s.value.given.middle, 3)} ({s.name})" for s in assessment.supplied)
+        values = (f"{number(s.estimate, 3)} ({s.name})" for s in assessment.supplied)
         return (
             "The optimum is exactly 0, so no relative tolerance applies, and this answer is not "
             f"shown to be near enough. Its value is {' and '.join(values)}."
         )
-    if form.is_homogeneous and -optimum.low < 1e-10 * form.least_mass * form.unit:
+    if form.is_homogeneous and 0 <= -optimum.low < 1e-10 * form.least_mass * form.unit:
         return (
             "The optimal w is too short for float64 to settle, and no exact proof that w = 0 was "
             "found. With a nu, it is probably near or below the smallest useful value: raise nu."
@@ -93,10 +93,10 @@ def _why_undecided(assessment: Assessment) -> str:
             f"Raise tol, or scale the features{advice}."
         )
     for side in assessment.supplied:
-        if side.span.width > tol * abs(optimum.high):
+        if side.violation.low > 0 and side.span.width > tol * abs(optimum.high):
             return (
                 f"{_PARTS[side.name]} is infeasible by only {side.violation.high:.1e}, but "
-                f"mending that moves its value from {number(side.value.given.middle)} to "
+                f"mending that moves its value from {number(side.estimate)} to "
                 f"{number(side.value.repaired.middle)}."
             )
     return (

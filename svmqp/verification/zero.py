@@ -22,6 +22,7 @@ from svmqp.verification.cancellation import cancels_exactly, twin_sums
 
 _WORTH_TRYING = 2e-10  # ‖v‖², as a share of a poor answer's objective
 _MOST_ROWS_FOR_EXACT_CONVEXITY = 100
+_WITHOUT_SCALE = 1e-150  # The floor where nothing gives the objective a size. Only 0 then passes.
 
 
 def _furthest_kink(form: StandardForm, members: Array, side: int) -> Real:
@@ -125,9 +126,11 @@ def _multipliers_cancel(form: StandardForm, alpha: Array) -> bool:
     """Whether some feasible α, perhaps near this one, has the dual value 0."""
     if form.loss.is_smooth or np.any(form.r_low) or not _is_known_to_be_convex(form.points):
         return False
-    support = np.flatnonzero(alpha)
     if _twins_suffice(form):
         return True
+    if not np.isfinite(alpha).all():
+        return False
+    support = np.flatnonzero(alpha)
     costs = form.exact_costs.exact[support]
     box = Fraction(form.loss.lower) * costs, Fraction(form.loss.upper) * costs
     return cancels_exactly(form, support, alpha[support], box)
@@ -136,6 +139,8 @@ def _multipliers_cancel(form: StandardForm, alpha: Array) -> bool:
 def _poor_objective(form: StandardForm) -> float:
     """The size of the objective for a poor answer. Of several estimates the least is the safest."""
     diagonal = form.gram.diagonal[form.counted_points]
+    if form.is_homogeneous and not (form.least_mass and diagonal.any()):
+        return _WITHOUT_SCALE
     curvature = form.typical_curvature
     if diagonal.any():  # One far point must not raise it.
         curvature *= min(1, float(np.median(diagonal[diagonal > 0]) / diagonal.mean()))

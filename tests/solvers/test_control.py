@@ -10,6 +10,7 @@ from samples import blobs
 
 import svmqp
 from svmqp.solvers import osqp
+from svmqp.solvers.sessions import OSQPSession
 
 RBF = svmqp.RBF(gamma=1)
 
@@ -81,3 +82,12 @@ def test_importing_loads_nothing_heavy():
     code = "import sys, svmqp; print({'numba', 'scipy', 'cvxpy', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
     assert all(getattr(svmqp, name).__name__ == name for name in svmqp.__all__)
+
+
+def test_osqp_does_not_go_on_saying_solved():
+    qp = svmqp.Dual(svmqp.Classification(*blobs(), C=100)).to_qp()
+    session = OSQPSession(qp, None)
+    assert session({"eps_abs": 1e-2, "eps_rel": 1e-2, "max_iter": 10**5}).words == "solved"
+    for steps in (1, 25, 30):
+        reply = session({"eps_abs": 1e-14, "eps_rel": 1e-14, "max_iter": steps})
+        assert reply.words == "maximum iterations reached"

@@ -30,7 +30,7 @@ def _headline(certificate: Certificate) -> str:
         verdict = certificate.verdict.replace("_", " ").capitalize()
         return f"{verdict}: this is the solver's last answer, which may be far from the optimum."
     if certificate.w_is_zero:
-        return "Optimal, with w = 0: there is no hyperplane, and every point gets the same value."
+        return "Optimal, with w = 0 or nearly so: every point gets the same value."
     return "Optimal."
 
 
