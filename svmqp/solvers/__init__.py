@@ -1,1 +1,1 @@
-"""The solvers, the finish, and the choice among them."""
+"""The solvers, refinement, and the choice among them."""

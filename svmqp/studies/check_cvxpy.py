@@ -22,8 +22,7 @@ from svmqp.studies.verify import solve_for_witness
 from svmqp.verification.assessment import Assessment, Verdict, assess
 from svmqp.verification.mistake import Mistake
 
-# A conic solver's answer passes at the first gap, and is held to be wrong only past the second.
-_RIGHT, _WRONG = 1e-5, 1e-3
+_TOL = 1e-6  # The gap at which Clarabel's answer passes.
 _LIMIT = "That holds for these data only: a slip that leaves their optimum in place would not show."
 
 
@@ -87,7 +86,7 @@ def _assessed(problem: Problem, meaning: _Meaning, solved: _Solved, best: Assess
     """The variable's w, with the best b. An optimal w is unique, where α and b need not be."""
     values = meaning.sign * np.ravel(solved.values[meaning.variable.id])[meaning.entries]
     answer = Solution(problem, **{meaning.name: values}).answer.with_derived_offsets()
-    return assess(answer, _RIGHT).with_witness(best)
+    return assess(answer, _TOL).with_witness(best)
 
 
 def _is_plain(problem: Problem, model: cp.Problem, solved: _Solved, meaning: _Meaning) -> bool:
@@ -96,7 +95,7 @@ def _is_plain(problem: Problem, model: cp.Problem, solved: _Solved, meaning: _Me
         return bool(meaning.variable.size != problem.n_samples)
     values = solved.values[meaning.variable.id]
     is_alone = sum(variable.size > 1 for variable in model.variables()) == 1
-    return bool(is_alone and np.ndim(meaning.sign) and values.min() >= -_RIGHT * values.max())
+    return bool(is_alone and np.ndim(meaning.sign) and values.min() >= -_TOL * values.max())
 
 
 def _prefers_its_own(model: cp.Problem, solved: _Solved, meaning: _Meaning, best: Solution) -> bool:
@@ -133,9 +132,10 @@ def _by_optimum(problem: Problem, model: cp.Problem) -> QPCheck:
     has_value = any(
         math.isclose(abs(solved.value), abs(optimum) * k, rel_tol=1e-7) for k in factors
     )
+    # A solver's α gives a far less accurate w than it does a value.
+    if has_value and (not plain or any(found.gap < _TOL**0.5 for found, _ in plain)):
+        return matches("Its optimal value is the problem's.")
     if not plain:
-        if has_value:
-            return matches("Its optimal value is the problem's.")
         return undecided("It is not clear which of its variables is w or alpha.")
 
     found, meaning = min(plain, key=lambda pair: pair[0].gap)
@@ -143,7 +143,7 @@ def _by_optimum(problem: Problem, model: cp.Problem) -> QPCheck:
         f"The w that its variable {meaning.variable.name()} gives is not optimal. It has the "
         f"objective {number(found.upper, 6)}, and the problem's optimum is {number(optimum, 6)}."
     )
-    is_far = found.gap > _WRONG and solved.status == cp.OPTIMAL and not has_value
+    is_far = found.verdict is Verdict.NOT_OPTIMAL and solved.status == cp.OPTIMAL and not has_value
     if not (is_far and _prefers_its_own(model, solved, meaning, best.solution)):
         return undecided(f"{message} An inexact solve, or variables on another scale, may be why.")
     mistake = Mistake("the optimum", message, "wrong_optimum")

@@ -377,6 +377,12 @@ SQUARE = cp.sum_squares(X.T @ cp.multiply(alpha, Y))
         (cp.sum_squares(w) + C * HINGES, [], "hinge loss", ["missing_half"]),
         (cp.sum_squares(cp.hstack([w, b])) / 2 + C * HINGES, [], "hinge loss", ["penalised_b"]),
         (SQUARE / 2 - cp.sum(alpha), [*BOX, Y @ alpha == 0], "dual", []),
+        (
+            cp.quad_form(cp.multiply(Y, alpha), cp.psd_wrap(X @ X.T)) / 2 - cp.sum(alpha),
+            BOX,
+            "dual",
+            ["missing_equality"],
+        ),
         (SQUARE - cp.sum(alpha), [*BOX, Y @ alpha == 0], "dual", ["missing_half"]),
         (
             cp.quad_form(alpha, cp.psd_wrap(Q)) / 2 - cp.sum(alpha),

@@ -106,6 +106,21 @@ def test_refinement_does_not_hide_it(monkeypatch, refine, kernel, block, slip):
     assert "stationarity" in check.failed
 
 
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_a_row_that_is_really_removed(monkeypatch, is_renamed):
+    original = svmqp.Dual.to_qp
+
+    def without_equality(self):
+        qp = original(self)
+        blocks = {"box": slice(0, 24)} if is_renamed else qp.constraints
+        return replace(qp, A=qp.A[1:], l=qp.l[1:], u=qp.u[1:], constraints=blocks)
+
+    monkeypatch.setattr(svmqp.Dual, "to_qp", without_equality)
+    comparison = svmqp.compare(PROBLEM)
+    assert comparison.verdict == "disagree"
+    assert wrong_blocks(comparison) == {("dual", "QP"): {"balance"}}
+
+
 def with_objective(model, change):
     return cp.Problem(type(model.objective)(change(model.objective.expr)), model.constraints)
 

@@ -41,11 +41,10 @@ class Program:
     def without_definitions(self) -> "Program | None":
         """With each squared variable substituted away that appears in just one equality.
 
-        cvxpy adds such a variable for each sum of squares, and some duals keep w as one.
+        cvxpy adds such a variable for each quadratic term, and some duals keep w as one.
         """
-        A, diagonal = self.A.tocsc(), self.P.diagonal()
-        is_alone = (np.diff(A.indptr) == 1) & (np.diff(self.P.indptr) == 1) & (diagonal > 0)
-        columns = np.flatnonzero(is_alone)
+        A = self.A.tocsc()
+        columns = np.flatnonzero((np.diff(A.indptr) == 1) & (self.P.diagonal() > 0))
         rows, first = np.unique(A.indices[A.indptr[columns]], return_index=True)
         rows, columns = rows[self.is_equal[rows]], columns[first][self.is_equal[rows]]
         kept, others = (
@@ -55,13 +54,14 @@ class Program:
         entries = min(len(kept) ** 2, np.sum(self.row_lengths[rows].astype(float) ** 2))
         if not len(rows) or not len(kept) or entries > MOST_ENTRIES:
             return None
-        # x[columns] = shift + T·x[kept]
-        pivots, weights = A.data[A.indptr[columns]], diagonal[columns]
-        T, shift = sparse.diags(-1 / pivots) @ self.A[rows][:, kept], self.rhs[rows] / pivots
+        # x = shift + T·x[kept]
+        units, pivots = sparse.eye(len(self.q), format="csc"), A.data[A.indptr[columns]]
+        solved = units[:, columns] @ sparse.diags(1 / pivots)
+        T, shift = units[:, kept] - solved @ self.A[rows][:, kept], solved @ self.rhs[rows]
         return replace(
             self,
-            P=sparse.csr_matrix(self.P[kept][:, kept] + T.T @ sparse.diags(weights) @ T),
-            q=self.q[kept] + T.T @ (self.q[columns] + weights * shift),
+            P=sparse.csr_matrix(T.T @ self.P @ T),
+            q=T.T @ (self.q + self.P @ shift),
             A=self.A[others][:, kept],
             rhs=self.rhs[others],
             is_equal=self.is_equal[others],
