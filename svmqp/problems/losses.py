@@ -138,11 +138,17 @@ class Loss:
         if self.is_hinge:
             value = Interval(dot(costs, least).low, dot(costs, most).high)
             return value if self.upper == 1 else value * Interval.point(self.upper)
-        low = self.value(np.clip(0, least, most))
-        high = np.maximum(self.value(least), self.value(most))
-        underflow = TINY * ((least != 0) | (most != 0))
-        value = Interval(dot(costs, low - underflow).low, dot(costs, high + underflow).high)
-        return value.widened(8 * UNIT)
+
+        def terms(xi: Array) -> Array:
+            """The cost goes in first, since ξ² alone may underflow."""
+            slopes = self._slope_for_slack(xi)
+            return (costs * slopes) * (xi - self.smoothing * slopes / 2)
+
+        low, high = terms(np.clip(0, least, most)), np.maximum(terms(least), terms(most))
+        sizes = np.maximum(np.abs(least), np.abs(most))
+        underflow = TINY * (sizes > 0) * (1 + sizes + costs * sizes)
+        value = Interval(total(low - underflow).low, total(high + underflow).high)
+        return value.widened(10 * UNIT)
 
     def penalty(self, alpha: Array, costs: Array) -> Interval:
         """Σpenalty(α) for a smooth loss, with α in its box. :meta private:"""

@@ -20,7 +20,7 @@ from scipy import linalg, sparse
 
 from svmqp._numerics.compensated import Sums, product, sum_of
 from svmqp._numerics.inputs import to_exact, to_float
-from svmqp._numerics.interval import UNIT, Interval
+from svmqp._numerics.interval import TINY, UNIT, Interval
 from svmqp._numerics.locks import Locked
 from svmqp._numerics.rounding import assumption_about
 from svmqp._numerics.types import Array, Matrix, Real
@@ -297,7 +297,7 @@ class StandardForm(Locked):
     def unit(self) -> float:
         """The size of a typical residual."""
         if self.is_homogeneous:  # It is then the size of the scores for a poor α.
-            return (self.least_mass or 1.0) * self.typical_curvature
+            return max((self.least_mass or 1.0) * self.typical_curvature, TINY)
         sizes = np.abs(self.centred_r[self.counted])
         sizes = sizes[sizes > 0] if sizes.any() else np.abs(self.r[self.counted]).max(keepdims=True)
         return max(float(np.median(sizes)), 1e-50)

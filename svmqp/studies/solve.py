@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, overload
 
+from svmqp._display.tables import at_most
 from svmqp.errors import ConvergenceWarning, InputError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.problem import Problem
@@ -39,7 +40,9 @@ def _warn(status: Status, info: SolveInfo, shortfall: float) -> None:
         Status.ITERATION_LIMIT: "Raise max_iter, or try another solver.",
         Status.STALLED: "Raise tol, or see what svmqp.verify says about the answer.",
     }.get(status, "Try another solver.")
-    quality = f"is good to {shortfall:.1e}" if shortfall < 1 else "has no certified accuracy"
+    quality = (
+        f"is good to {at_most(shortfall, 2)}" if shortfall < 0.9 else "has no certified accuracy"
+    )
     warnings.warn(
         f"The {info.formulation} problem was not solved to tol={info.tol:g} by {info.solver}: its "
         f"status is {status}, and the answer {quality}. {info.advice or remedy}",

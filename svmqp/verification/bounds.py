@@ -18,6 +18,7 @@ from svmqp._numerics.types import Array, Real
 from svmqp.problems.answer import Answer
 from svmqp.problems.feasible import Correction, exact_correction, nearly_feasible
 
+_BESIDE = 1e-13  # A move of α by less than this share of its size is a matter of rounding.
 _UNBOUNDED, _UNKNOWN = Interval(math.inf, math.inf), Interval(-math.inf, math.inf)
 
 
@@ -88,6 +89,8 @@ class DualBound:
         value, likely_change = self.repaired.dual_value(), 0
         if self.correction:
             change, likely_change = self._change(self.correction)
+            if np.abs(self.correction.moves).sum() > _BESIDE * np.abs(self.repaired.alpha).sum():
+                likely_change = 0  # The columns of B are nearly dependent.
             # D is concave and D(0) = 0, so shrinking α takes no more than that share off D.
             value = (value + change).widened(self.correction.shrinkage)
         elif not self._answer.is_exact:

@@ -238,7 +238,8 @@ def certify(
             return value if solution.is_exact or value.dtype != object else to_floats(value)
         return value if solution.is_exact or isinstance(value, float) else outwards(to_float(value))
 
-    has_optimal_w = assessment.verdict is Verdict.OPTIMAL and not assessment.floor
+    is_optimal = assessment.verdict is Verdict.OPTIMAL
+    has_optimal_w = is_optimal and assessment.is_near(assessment.primal) and not assessment.floor
     return Certificate(
         solution=solution,
         verdict=assessment.verdict,

@@ -66,7 +66,8 @@ def _independence(form: StandardForm, constraints: Array) -> float:
     block += (gram.diagonal[rows].mean() or 1.0) * (offsets @ offsets.T)
     # ‖S‖² ≤ (largest row sum)(largest column sum) carries the errors in K over to the block.
     gain = abs(S).sum(axis=1).max() * abs(S).sum(axis=0).max()
-    size = float(np.linalg.norm(block)) + gain * float(np.linalg.norm(K))
+    # SciPy's norm of a vector scales its entries, so that their squares cannot underflow.
+    size = linalg.norm(block.ravel(), check_finite=False) + gain * linalg.norm(K.ravel())
     terms = len(rows) + len(constraints) + form.n_offsets
     rounding = (2 * shares.max() + 4 * (terms + 8) * UNIT) * size + 2 * gain * scales @ scales
     least = linalg.eigvalsh(block, subset_by_index=(0, 0))[0]

@@ -22,7 +22,7 @@ from svmqp.verification.cancellation import cancels_exactly, twin_sums
 
 _WORTH_TRYING = 2e-10  # ‖v‖², as a share of a poor answer's objective
 _MOST_ROWS_FOR_EXACT_CONVEXITY = 100
-_WITHOUT_SCALE = 1e-150  # The floor where nothing gives the objective a size. Only 0 then passes.
+_WITHOUT_SCALE = 1e-280  # The floor where nothing gives the objective a size. Only 0 then passes.
 
 
 def _furthest_kink(form: StandardForm, members: Array, side: int) -> Real:
@@ -139,11 +139,14 @@ def _multipliers_cancel(form: StandardForm, alpha: Array) -> bool:
 def _poor_objective(form: StandardForm) -> float:
     """The size of the objective for a poor answer. Of several estimates the least is the safest."""
     diagonal = form.gram.diagonal[form.counted_points]
+    if not diagonal.any():  # Equal points have no spread, so their distance from 0 must serve.
+        diagonal = form.points.gram.diagonal[form.counted_points]
     if form.is_homogeneous and not (form.least_mass and diagonal.any()):
         return _WITHOUT_SCALE
     curvature = form.typical_curvature
     if diagonal.any():  # One far point must not raise it.
-        curvature *= min(1, float(np.median(diagonal[diagonal > 0]) / diagonal.mean()))
+        typical = float(np.median(diagonal[diagonal > 0])) + form.offset_variance
+        curvature = min(curvature, typical * float(np.mean(form.S.data**2)))
     if form.least_mass:
         return form.least_mass * min(form.unit, form.least_mass * curvature) / 2 or TINY
     # A wide tube, or a constraint that is far from binding, must not raise it.

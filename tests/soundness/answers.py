@@ -6,10 +6,22 @@ import numpy as np
 from flint import fmpq
 
 import svmqp
-from soundness.rationals import INFINITY, ONE, ZERO, each, exact, floats, log2, rational, zeros
+from soundness.rationals import (
+    INFINITY,
+    ONE,
+    ZERO,
+    each,
+    exact,
+    floats,
+    log2,
+    null_space,
+    rational,
+    zeros,
+)
 
 # What a float that is no bound may be off by: this share of its terms' sizes, and by underflow.
 ROUNDING, UNDERFLOW = rational(1e-13), rational(1e-300)
+NEGLIGIBLE = rational(1e-290)  # An objective that counts as 0 at any scale
 _TUBES = ("Regression", "NuRegression")
 
 
@@ -99,12 +111,18 @@ class Facts:
 
     @cached_property
     def dual(self):
-        """Floats cannot meet Bᵀα = g exactly, and a far b magnifies the miss. So a miss at rounding
-        level is charged at the optimal offsets, as in the Lagrangian."""
-        form, value = self.form, self.form.dual(self.alpha)
+        """Floats cannot meet Bᵀα = g exactly, and a far b magnifies the miss. So an α that is
+        within rounding of a point that does is valued there."""
+        form, alpha = self.form, self.alpha
         if self.solution.is_exact or not 0 < self.equality_violation[0] <= ROUNDING / 10:
-            return value
-        return value - self.optima.offsets @ (self.alpha @ form.B - form.g)
+            return form.dual(alpha)
+        weighted = form.E * abs(alpha)
+        basis = null_space(np.column_stack([weighted @ form.E.T, form.E @ alpha - form.e]))
+        for column in basis.T[basis[-1] != 0][:1]:
+            moves = column[:-1] @ weighted / column[-1]
+            if sum(abs(moves)) <= 10 * ROUNDING * sum(abs(alpha)):
+                return form.dual(alpha + moves)
+        return form.dual(alpha)
 
     def error(self, side):
         """How far a side's value is above the optimum, as a share of the larger of the two."""
@@ -160,7 +178,7 @@ class Facts:
         """Whether each side supplied is feasible and optimal, to this tolerance."""
         tol = rational(tol) * (1 + ROUNDING)
         if not self.optimum:
-            most = tol * self.poor_value + UNDERFLOW
+            most = tol * self.poor_value + NEGLIGIBLE
             return all(abs(getattr(self, side)) <= most for side in self.sides)
         return all(max(abs(self.error(s)), self.violation(s)[0]) <= tol for s in self.sides)
 
@@ -177,7 +195,11 @@ class Facts:
         roots = each(lambda k: k and fmpq(2) ** (log2(k) // 2 + 1), self.form.K.diagonal())
         # For a stored matrix, these floats lie between those of K and of K + diag(shift).
         shift = np.repeat(exact(self.solution.problem.points.diagonal_shift), self.form.outputs)
-        return np.outer(roots, roots) + np.diag(shift) / ROUNDING + UNDERFLOW
+        sizes = np.outer(roots, roots) + np.diag(shift) / ROUNDING + UNDERFLOW
+        if self.case.kernel[0] == "RBF" and self.case.has_long_numbers:  # They have 32 digits.
+            reach = max(abs(exact(self.case.X)).flat) * rational(self.case.kernel[1] ** 0.5)
+            sizes += reach * rational(1e-31) / ROUNDING
+        return sizes
 
     @cached_property
     def _sizes(self):

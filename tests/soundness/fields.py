@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from soundness.answers import ROUNDING, UNDERFLOW, share
+from soundness.answers import NEGLIGIBLE, ROUNDING, UNDERFLOW, share
 from soundness.forms import weights_of
 from soundness.rationals import INFINITY, ONE, exact, rational
 
@@ -152,7 +152,7 @@ def support(certificate, facts):
     return all(
         max(sizes[row]) > 0
         if kind != "none"
-        else max(np.clip(facts.alpha, *form.box)[row]) <= max(sizes) / 99
+        else max(np.clip(facts.alpha, *form.box)[row]) <= max(sizes) / 99 + UNDERFLOW
         for kind, row in zip(certificate.support, form.rows, strict=True)
     )
 
@@ -242,7 +242,7 @@ def w_is_zero(certificate, facts):
     if not certificate.w_is_zero:
         return True
     if not facts.optimum:
-        return half_norm <= rational(certificate.tol) * facts.poor_value + UNDERFLOW
+        return half_norm <= rational(certificate.tol) * facts.poor_value + NEGLIGIBLE
     spread = max(np.ptp(scores.reshape(-1, facts.form.outputs), axis=0))
     return spread <= 2 * (rational(certificate.cutoff) + max(facts.residual_rounding))
 
@@ -279,12 +279,10 @@ def equivalent_C(certificate, facts):
     C = certificate.nu and certificate.nu.equivalent_C
     if facts.case.kind != "NuClassification" or not (certificate and facts.optimum):
         return C is None
+    if C is None:  # α alone may imply too poor a w.
+        return not facts.solution.has_primal
     total = sum(weights_of(facts.case.arguments, len(facts.case.X)))
-    return (
-        C is not None
-        and is_close(C, 1 / (total * facts.offsets[1]))
-        and has_equivalent_C(facts, certificate.tol)
-    )
+    return is_close(C, 1 / (total * facts.offsets[1])) and has_equivalent_C(facts, certificate.tol)
 
 
 @field

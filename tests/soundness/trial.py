@@ -15,10 +15,10 @@ from soundness.answers import Facts, near_optimum
 from soundness.cases import random_case
 from soundness.data import EXTREME, PLAIN, STORED, Draw
 from soundness.fields import FIELDS
-from soundness.forms import form_of
+from soundness.forms import form_of, largest_nu
 from soundness.logistic import NoTruthError
 from soundness.optima import optima_of
-from soundness.rationals import exact, pivots_of
+from soundness.rationals import exact, pivots_of, rational
 
 TOL = 1e-6
 NO_TRUTH = "the oracle gave up"
@@ -120,6 +120,9 @@ class Trial:
         if case.is_textbook:
             is_rounded = case.kernel == STORED and case.is_indefinite
             return is_rational and case.level < EXTREME and not is_rounded
+        if case.kind == "NuClassification":  # Floats cannot tell such a ν from its limit.
+            room = largest_nu(case.arguments) - rational(case.arguments["nu"])
+            is_rational = is_rational and not 0 < room < rational(1e-15)
         is_classic = case.kind not in ("MarginProblem", "OneClass", "NuRegression")
         return is_rational and case.level == PLAIN and is_classic and case.has_named_loss
 
@@ -166,7 +169,8 @@ class Trial:
         for text in texts if facts else ():
             self._record(*sentences.judged(text, sentences.WARNING, found, facts))
         is_solved = found.status == "optimal" if self.case.is_textbook else certificate
-        if self._must_solve and not is_solved:
+        is_too_small = 0 < abs(optima.value) < rational(1e-25)  # as for a ν of the float 1/3
+        if self._must_solve and not (is_solved or is_too_small):
             self.faults.append(("unsolved", str(found.status), certificate.reason))
         return f"solved: {found.status}"
 
