@@ -37,14 +37,21 @@ def split_sum(a: Array, b: Array | float) -> tuple[Array, Array]:
 two_sum = inlined(split_sum)
 
 
-def sum_of(low: Array, first: Array, *others: Array | float) -> tuple[Array, Array]:
-    """The entrywise sum of a small term and a few large ones that may cancel, and its error."""
-    result, sizes = first, np.abs(low)
-    for term in others:
-        result, lost = split_sum(result, term)
-        low, sizes = low + lost, sizes + np.abs(lost)
-    result = result + low
-    return result, 2 * UNIT * (np.abs(result) + (len(others) + 1) * sizes)
+@compiled
+def _sum_of(low: Array, first: Array, second: Array, third: Array, out: Array) -> None:
+    for i in range(len(low)):
+        result, lost = two_sum(first[i], second[i])
+        result, lost_again = two_sum(result, third[i])
+        result += (low[i] + lost) + lost_again
+        sizes = abs(low[i]) + abs(lost) + abs(lost_again)
+        out[0, i], out[1, i] = result, 2 * UNIT * (abs(result) + 3 * sizes)
+
+
+def sum_of(low: Array, first: Array, second: Array, third: Array) -> tuple[Array, Array]:
+    """The entrywise sum of a small term and three large ones that may cancel, and its error."""
+    out = np.empty((2, len(low)))
+    _sum_of(read_only(low), read_only(first), read_only(second), read_only(third), out)
+    return out[0], out[1]
 
 
 @inlined

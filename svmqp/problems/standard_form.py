@@ -180,6 +180,12 @@ class StandardForm(Locked):
         return self.S.data if is_signed and not self.outputs else None
 
     @cached_property
+    def _is_diagonal(self) -> bool:
+        """Whether constraint i is ± the score of point i."""
+        is_in_order = np.array_equal(self.S.indices, np.arange(self.points.count))
+        return is_in_order and self.signs is not None
+
+    @cached_property
     def has_exact_coefficients(self) -> bool:
         """Whether each entry of Sᵀα is ± one entry of α, and so has no rounding."""
         return self.signs is not None and np.bincount(self.S.indices).max() == 1
@@ -196,7 +202,7 @@ class StandardForm(Locked):
             return False
         return bool(
             self.exact_g == (0,)
-            and np.array_equal(self.S.indices, np.arange(self.points.count))
+            and self._is_diagonal
             and np.array_equal(self.B.data, self.signs)
             and np.ptp(self.signs[self.counted]) == 2
             and (self.r == 1).all()
@@ -348,7 +354,7 @@ class StandardForm(Locked):
     def combine(self, scores: Sums) -> Sums:
         """S times the scores."""
         if self.signs is not None:
-            high, low, error = (part[self.S.indices] for part in scores)
+            high, low, error = scores if self._is_diagonal else (x[self.S.indices] for x in scores)
             return Sums(self.signs * high, self.signs * low, error)
         high, low, error = (part.ravel() for part in scores)
         sums, rounding = product(self.S, high), (np.diff(self.S.indptr).max() + 2) * UNIT

@@ -27,7 +27,11 @@ class Margins(Design):
         if sparse.issparse(features):
             self._A = sparse.hstack([S @ features, self._offset_scale * B], format="csr")
         else:
-            self._A = np.hstack([S @ features, self._offset_scale * B.toarray()])
+            # Where a few rows of S sum many points, going by columns reads the features in order.
+            by_columns = S.nnz > 2 * S.shape[0]
+            self._A = np.hstack(
+                [(S.tocsc() if by_columns else S) @ features, self._offset_scale * B.toarray()]
+            )
             rows, sums = self._A[:, : self._width], S @ np.ones(S.shape[1])
             if form.shift_offsets is not None and sums.any():
                 self._centre = (sums @ self._A)[: self._width] / (sums @ sums)
