@@ -45,6 +45,12 @@ class Answer(Locked):
     def has_dual(self) -> bool:
         return "alpha" in self.given
 
+    @property
+    def is_finite(self) -> bool:
+        """False where a solver's arithmetic broke down. A NaN offset only asks to be derived."""
+        parts = (part for name, part in self.given.items() if name != "offsets")
+        return self.is_exact or all(np.isfinite(part).all() for part in parts)
+
     def with_parts(self, **parts: Array) -> "Answer":
         """The same w and offsets with further parts. What has been computed for w is shared."""
         other = Answer(self.form, **{**self.given, **parts})

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from svmqp._numerics.threads import own_threads
-from svmqp.problems.answer import Answer
+from svmqp.problems.answer import Answer, zero_answer
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.solution import Solution
@@ -39,7 +39,7 @@ def run(solver: Solver) -> Outcome:
             _refuse_if_inseparable(solver, *stages[0])
         for target, patient in stages:
             clock.label = f"{solver.formulation_name} by {solver.name}"
-            attempt = solver.advance(target, patient=patient)
+            attempt = _without_nan(solver.advance(target, patient=patient))
             refined = _refine(attempt, solver)
             gap, found = _check(attempt, refined, request)
 
@@ -81,6 +81,13 @@ def run(solver: Solver) -> Outcome:
         advice=_advice(best) if attempt.stop or status is not Status.OPTIMAL else None,
     )
     return Outcome(solver.problem, best, status, info)
+
+
+def _without_nan(attempt: Attempt) -> Attempt:
+    """A solver whose arithmetic broke down has got no further than α = 0."""
+    if attempt.answer.is_finite:
+        return attempt
+    return Attempt(zero_answer(attempt.answer.form), 1.0, Status.SOLVER_FAILED, attempt.words)
 
 
 def _advice(best: Assessment) -> str | None:

@@ -101,6 +101,7 @@ class Iterate:
                 return True
         return False
 
+    @np.errstate(over="ignore", invalid="ignore")  # An overflow gives the gap 1.
     def gap(self) -> float:
         """The relative duality gap, if only the live rows add to it. It ignores rounding."""
         program = self.program
@@ -121,7 +122,7 @@ class Iterate:
             )
             if not value:
                 return 1.0
-        if not gap < math.inf:
+        if not gap + abs(value) < math.inf:
             return 1.0
         return float(min(1, gap / (abs(value + program.constant) + gap))) if gap else 0.0
 

@@ -67,12 +67,11 @@ def advice_on_stored_matrix(assessment: Assessment) -> str | None:
 
 
 def _why_undecided(assessment: Assessment) -> str:
-    optimum, tol = assessment.optimum, assessment.tol
+    optimum, tol, form = assessment.optimum, assessment.tol, assessment.answer.form
     if assessment.lacks_convexity:
         return "The Gram matrix is not quite positive semidefinite, so the bounds prove nothing."
-    if optimum.high == math.inf:
+    if optimum.high == math.inf and form.is_hard_margin:
         return "No separating hyperplane was found, and no exact proof that there is none."
-    form = assessment.answer.form
     if assessment.floor:
         values = (f"{number(s.estimate, 3)} ({s.name})" for s in assessment.supplied)
         return (

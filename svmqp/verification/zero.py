@@ -151,7 +151,8 @@ def _poor_objective(form: StandardForm) -> float:
         return form.least_mass * min(form.unit, form.least_mass * curvature) / 2 or TINY
     # A wide tube, or a constraint that is far from binding, must not raise it.
     r, cost = form.centred_r[form.counted], float(np.median(form.costs[form.counted]))
-    unit = min(form.unit, float(np.median(np.abs(r - np.median(r)))) or math.inf)
+    spread = float(np.median(np.abs(r - np.median(r))))
+    unit = min(form.unit, spread or math.inf, float(np.abs(form.r[form.counted]).max()) or math.inf)
     of_loss = cost * float(form.loss([unit, -unit]).max())
     return min(of_loss, cost**2 * curvature / 2) or TINY
 

@@ -185,8 +185,16 @@ class Facts:
     def may_be_infeasible(self, tol):
         return any(self.violation(side)[1] > rational(tol) / 2 for side in self.sides)
 
+    def errors(self, side):
+        """A float α has two values: as it stands, and at the feasible point beside it."""
+        if side == "primal":
+            return [self.error(side)]
+        as_given = self.form.dual(self.alpha)
+        return [self.error(side), share(as_given - self.optimum, as_given, self.optimum)]
+
     def is_far(self, tol):
-        return any(abs(self.error(side)) > rational(tol) * (1 - ROUNDING) for side in self.sides)
+        errors = (error for side in self.sides for error in self.errors(side))
+        return any(abs(error) > rational(tol) * (1 - ROUNDING) for error in errors)
 
     # How far rounding may move the floats that are no bounds
 

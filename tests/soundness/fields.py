@@ -241,8 +241,8 @@ def w_is_zero(certificate, facts):
         return certificate.w_is_zero == (half_norm == 0)
     if not certificate.w_is_zero:
         return True
-    if not facts.optimum:
-        return half_norm <= rational(certificate.tol) * facts.poor_value + NEGLIGIBLE
+    if not facts.optimum and half_norm <= rational(certificate.tol) * facts.poor_value + NEGLIGIBLE:
+        return True
     spread = max(np.ptp(scores.reshape(-1, facts.form.outputs), axis=0))
     return spread <= 2 * (rational(certificate.cutoff) + max(facts.residual_rounding))
 

@@ -94,7 +94,7 @@ def _fails_by(certificate, facts, name, amount):
 
 def _is_at_least_this_far(certificate, facts, part, value, amount, where):
     side = _SIDES[part]
-    error = facts.error(side) * (1 if where == "above" else -1)
+    error = max(error * (1 if where == "above" else -1) for error in facts.errors(side))
     number = Fraction(value) if "/" in value else float(value.lstrip("~"))
     return facts.has_value(side, number) and error > 0 and error >= at_face_value(amount)
 

@@ -131,4 +131,5 @@ def refine(attempt: Attempt, request: Request) -> Refined:
             refined = _by_newton(attempt.answer, request)
         else:
             refined = _by_active_set(attempt, request)
-    return refined._replace(seconds=time.perf_counter() - started)
+    best = refined.best if refined.best and refined.best.answer.is_finite else None
+    return refined._replace(best=best, seconds=time.perf_counter() - started)
