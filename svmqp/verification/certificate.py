@@ -229,8 +229,8 @@ def certify(
             if best.answer.is_exact:
                 b_unique = bool(low[0] == high[0])
             else:  # An estimate must not contradict what is proven.
-                least, most = np.clip(b_interval, b_bounds[0], b_bounds[1]).tolist()
-                b_interval = least, most
+                inside = np.clip([low, high], *enclosure.offsets)
+                b_interval = _b_range(problem, (inside[0], inside[1]))
                 if not b_unique and has_flat_range(best.answer, enclosure, low[0], high[0]):
                     b_unique = False
     dual = assessment.dual if solution.has_dual or witness is None else witness.dual
