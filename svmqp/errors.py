@@ -11,6 +11,10 @@ class TooLargeError(InputError):
     """The input is past a stated size limit, and was refused before any work began."""
 
 
+class MachineError(InputError):
+    """A fault of the machine, such as a full disk, kept a file from being read or written."""
+
+
 class NotSeparableError(Exception):
     """No hard margin exists, as an exactly checked witness shows.
 

@@ -7,9 +7,11 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from svmqp.errors import ConvergenceWarning, InputError, NotSeparableError
+from svmqp.files.text import replacing
 from svmqp.problems.problem import Problem
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.certificate import Certificate
@@ -90,7 +92,9 @@ class Output:
                 self.save_figure(of_certificate(certificate)[0].figure(self.feature_names))
 
     def save_figure(self, figure: Any) -> None:
+        path = self.options.plot
         try:
-            figure.savefig(self.options.plot, dpi=150)
-        except (OSError, RuntimeError) as error:
-            raise InputError(f"The plot {self.options.plot} cannot be saved: {error}") from None
+            with replacing(path) as new:
+                figure.savefig(new, dpi=150, format=Path(path).suffix[1:].lower())
+        except RuntimeError as error:
+            raise InputError(f"The plot {path} cannot be saved: {error}") from None

@@ -1,5 +1,6 @@
 """Text files, gzipped if their name says so. A write happens wholly or not at all."""
 
+import errno
 import gzip
 import os
 import uuid
@@ -9,9 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from svmqp.errors import InputError
+from svmqp.errors import InputError, MachineError
 
 Source = str | os.PathLike[str]
+_MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.ENOMEM, errno.EMFILE)
 
 
 class NotTextError(InputError):
@@ -28,7 +30,14 @@ def about(source: Source) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+        kind = MachineError if isinstance(error, MachineError) else InputError
+        raise kind(f"{source}: {error}") from None
+
+
+def failure(error: Exception, what: str) -> InputError:
+    """An error of the system's, as the fault of the machine or else of the path that was given."""
+    kind = MachineError if getattr(error, "errno", None) in _MACHINE_FAULTS else InputError
+    return kind(f"{what}: {getattr(error, 'strerror', None) or error}.")
 
 
 def read_lines(path: Source) -> list[str]:
@@ -38,8 +47,7 @@ def read_lines(path: Source) -> list[str]:
     except UnicodeDecodeError:
         raise NotTextError('The file is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"It cannot be read: {cause}.") from None
+        raise failure(error, "It cannot be read") from None
 
 
 def opening_of(path: Source) -> str | None:
@@ -53,22 +61,27 @@ def opening_of(path: Source) -> str | None:
         return None
 
 
-def write_atomically(path: Source, chunks: Iterable[str]) -> None:
-    """An earlier file of this name stays whole until the new one is."""
+@contextmanager
+def replacing(path: Source) -> Iterator[Path]:
+    """A new file to write, which takes the place of an earlier one only once it is whole."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"{path} cannot be written: it is not a regular file.")
     temporary = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with _opener(path)(temporary, "xt", encoding="utf-8", newline="\n") as file:
-            file.writelines(chunks)
+        yield temporary
         with open(temporary, "ab") as file:
             os.fsync(file.fileno())
         if target.exists():
             temporary.chmod(target.stat().st_mode)
         temporary.replace(target)
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from None
+        raise failure(error, f"{path} cannot be written") from None
     finally:
         if temporary.exists():
             temporary.unlink()
+
+
+def write_atomically(path: Source, chunks: Iterable[str]) -> None:
+    with replacing(path) as new, _opener(path)(new, "xt", encoding="utf-8", newline="\n") as file:
+        file.writelines(chunks)

@@ -3,10 +3,28 @@
 import copy
 import math
 import sys
-import time
+from functools import cache
 from typing import Any
 
+import numpy as np
+
+from svmqp._numerics.jit import working_time
+from svmqp._numerics.threads import own_threads
+
 _SECONDS_BEFORE_BAR = 1.5
+_GRACE_SECONDS = 0.3
+
+
+@cache
+def _operations_per_second() -> float:
+    """What one thread can be relied on for in dense linear algebra: a third of BLAS's best."""
+    matrix, times = np.ones((256, 256)), []
+    with own_threads():
+        for _ in range(3):
+            started = working_time()
+            matrix @ matrix
+            times.append(working_time() - started)
+    return 2 * len(matrix) ** 3 / max(min(times), 1e-4) / 3
 
 
 class _Bar:
@@ -32,12 +50,14 @@ class _Bar:
 class Clock:
     """Solvers call `tick` between short pieces of work, which is also when Ctrl-C gets through.
 
-    `progress=None` shows the bar for long solves in a terminal or a notebook.
+    Time spent on compiling does not count. `progress=None` shows the bar for long solves in a
+    terminal or a notebook.
     """
 
     def __init__(self, time_limit: float | None, tol: float, progress: bool | None) -> None:
-        now = time.monotonic()
+        now = working_time()
         self._deadline = now + (time_limit or math.inf)
+        self._grace = _GRACE_SECONDS + (time_limit or 0) / 2
         self._bar_from = now if progress else now + _SECONDS_BEFORE_BAR
         if progress is None:
             progress = "ipykernel" in sys.modules or (
@@ -50,17 +70,31 @@ class Clock:
 
     @property
     def remaining(self) -> float:
-        return self._deadline - time.monotonic()
+        return self._deadline - working_time()
 
     def tick(self, gap: float | None = None) -> bool:
         """Note the gap, if there is a new one. Return whether time has run out."""
         self._gap = self._gap if gap is None else gap
-        now = time.monotonic()
+        now = working_time()
         if self._bar and now >= self._bar_from:
             # For a solve, the bar shows how many of the digits asked for the gap has reached.
             share = -math.log10(self._gap) / self._digits if 0 < self._gap < 1 else 0
             self._bar.show(*self._report or (f"gap {self._gap:.1e}, {self.label}", share))
         return now >= self._deadline
+
+    def runs_out_during(self, operations: float) -> bool:
+        """A `tick` before a step that cannot be interrupted, such as a factorisation.
+
+        If its floating-point operations would take it well past the limit, time runs out now.
+        """
+        allowed = self.remaining + self._grace
+        if (
+            operations > 1e8
+            and allowed < math.inf
+            and operations > allowed * _operations_per_second()
+        ):
+            self._deadline = -math.inf
+        return self.tick()
 
     def report(self, share: float, text: str) -> None:
         """Progress that is not a gap, for the bar to show from now on."""
@@ -69,7 +103,7 @@ class Clock:
     def within(self, seconds: float) -> "Clock":
         """A clock for a side task, which gets these seconds at most."""
         other = copy.copy(self)
-        other._deadline = min(self._deadline, time.monotonic() + seconds)
+        other._deadline = min(self._deadline, working_time() + seconds)
         return other
 
     def __enter__(self) -> "Clock":

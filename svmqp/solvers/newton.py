@@ -5,12 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from svmqp.errors import InputError, TooLargeError
+from svmqp.problems.answer import zero_answer
 from svmqp.problems.points import MOST_FACTORED_ROWS
 from svmqp.problems.record import Status
 from svmqp.problems.standard_form import StandardForm
 from svmqp.solvers.base import Attempt, Solver, shortfall
 from svmqp.solvers.interior.margins import MOST_FEATURES
-from svmqp.solvers.refinement.smooth import NewtonSteps, newton_fits
+from svmqp.solvers.refinement.smooth import NewtonSteps, newton_fits, setup_cost
 
 _MOST_STEPS = 300
 
@@ -39,6 +40,8 @@ class Newton(Solver):
         return NewtonSteps(self.form, self.request.start)
 
     def advance(self, target: float, *, patient: bool) -> Attempt:
+        if not self.iterations and self.clock.runs_out_during(setup_cost(self.form.points)):
+            return Attempt(self.request.start or zero_answer(self.form), 1.0, Status.TIME_LIMIT)
         limit = self._iteration_limit(patient, _MOST_STEPS, self.iterations + _MOST_STEPS)
         with np.errstate(all="ignore"):
             is_done = self._method.run(target, limit - self.iterations, self.clock)

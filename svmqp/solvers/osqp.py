@@ -16,7 +16,7 @@ from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.solvers.base import Attempt, Request, shortfall
 from svmqp.solvers.outside import OutsideSolver
-from svmqp.solvers.sessions import OSQP_HAS_ITERATE, OSQP_INTERRUPTED, OSQP_SOLVED, OSQPSession
+from svmqp.solvers.sessions import OSQP_HAS_ITERATE, OSQP_SOLVED, OSQPSession
 from svmqp.solvers.worker import OutOfTime, Worker, WorkerDied
 
 _BRIEF_ITERATIONS, _PATIENT_ITERATIONS = 400, 50_000
@@ -78,8 +78,6 @@ class OSQP(OutsideSolver):
                 }
             )
             self.iterations, words = self.iterations + reply.iterations, reply.words
-            if reply.code == OSQP_INTERRUPTED:  # OSQP catches Ctrl-C itself.
-                raise KeyboardInterrupt
             if reply.code not in OSQP_HAS_ITERATE or not np.isfinite([*reply.x, *reply.y]).all():
                 return Status.SOLVER_FAILED, words
             answer = self._frame.back(self._frame.formulation.from_qp(reply.x, reply.y))

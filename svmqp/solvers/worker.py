@@ -1,24 +1,28 @@
 """Outside solvers, kept silent and stoppable.
 
-A factorisation inside OSQP or Clarabel heeds neither a time limit nor Ctrl-C. So large problems go
-to a child process, which can be killed. Small ones are not worth its start-up time.
+A factorisation inside OSQP, Clarabel or FLINT heeds neither a time limit nor Ctrl-C. So large
+problems go to a child process, which can be killed. Small ones are not worth its start-up time.
 
 The child is a plain subprocess. loky and pebble build on multiprocessing, which refuses to start a
 child inside a Dask worker, and their children outlive a parent that is killed.
 """
 
 import contextlib
-import io
 import os
 import pickle
 import subprocess
 import sys
 import threading
 import time
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Protocol
+
+from svmqp._numerics.quiet import ignoring_warnings, muted_output
+
+# OSQP and SCS put in their own handler for Ctrl-C, and afterwards the one that they found. Two at
+# once could leave one of theirs in place.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class Deadline(Protocol):
@@ -48,10 +52,7 @@ class Worker:
     def __call__(self, *arguments: Any) -> Any:
         if not self._separate:
             # OSQP prints some notices even when told not to.
-            with (
-                contextlib.redirect_stdout(io.StringIO()),
-                warnings.catch_warnings(action="ignore"),
-            ):
+            with _ONE_AT_A_TIME, muted_output(), ignoring_warnings():
                 return self._session(*arguments)
         try:
             result = self._call_child(arguments)
@@ -93,6 +94,14 @@ class Worker:
             self._child.stdout.close()
             self._child.wait()
             self._child = None
+
+
+def call_within(clock: Deadline, function: Callable[..., Any], *, separate: bool) -> Any:
+    """Call it in a child process, or else with an argument that tells whether time has run out."""
+    if not separate:
+        return function(clock.tick)
+    with contextlib.closing(Worker(function, clock, separate=True)) as worker:
+        return worker()
 
 
 def _exchange(child: Any, messages: list[Any]) -> Any:

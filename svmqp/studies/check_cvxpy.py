@@ -1,7 +1,6 @@
 """`check_qp` for a cvxpy problem: by its matrices if they can be read, or else by its optimum."""
 
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from svmqp._display.tables import number
+from svmqp._numerics.quiet import ignoring_warnings
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.formulations.checking.findings import QPCheck
@@ -51,8 +51,7 @@ class _Solved(NamedTuple):
 
 
 def _solved(model: cp.Problem) -> _Solved:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with ignoring_warnings():
         try:
             data, chain, inverse = model.get_problem_data(cp.CLARABEL, solver_opts={})
             found = chain.invert(chain.solve_via_data(model, data), inverse)

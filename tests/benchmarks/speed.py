@@ -2,34 +2,30 @@
 
 A NAME picks the workloads that start with it. Each contender runs in a new process, after a warm-up
 on a few hundred rows. Memory is the peak beyond what that process held before, which includes the
-caller's arrays; it is read from /proc, so only on Linux. Every gap is recomputed by `verify`.
+caller's arrays. Every gap is recomputed by `verify`.
 
 With --against CHECKOUT, the svmqp in that folder runs as one more contender.
 """
 
 import argparse
-import multiprocessing
 import os
-import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 from contenders import CONTENDERS
 from tabulate import tabulate
+from timing import apart, median_time, time_and_memory
 from workloads import WORKLOADS
 
 import svmqp
 
-STATUS = Path("/proc/self/status")
 AGAINST = "other svmqp"
-SECONDS_PER_CONTENDER = 30  # No further repeat starts after this long.
 FIRST_SOLVE = """
 import svmqp
 X, y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
@@ -38,27 +34,10 @@ for kernel in (svmqp.Linear(), svmqp.RBF(gamma=1)):
 """
 
 
-def median_time(work, repeats):
-    times = []
-    while len(times) < repeats and sum(times) < SECONDS_PER_CONTENDER:
-        started = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times), result
-
-
-def megabytes(field):
-    return int(re.search(rf"{field}:\s*(\d+)", STATUS.read_text())[1]) / 1024
-
-
 def measure(name, workload, X, y, repeats):
     contender = CONTENDERS[name]
     contender(workload, X[:300], y[:300])
-    if STATUS.exists():
-        Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-        before = megabytes("VmRSS")
-    seconds, answer = median_time(lambda: contender(workload, X, y), repeats)
-    return seconds, megabytes("VmHWM") - before if STATUS.exists() else None, answer
+    return time_and_memory(lambda: contender(workload, X, y), repeats)
 
 
 def floor_and_verify(problem, answer, repeats):
@@ -71,17 +50,6 @@ def floor_and_verify(problem, answer, repeats):
     return floor, verify
 
 
-def measure_apart(name, checkout, *arguments):
-    """In a new process, which imports svmqp from the checkout if there is one."""
-    own_path = sys.path
-    sys.path = [str(checkout), *own_path] if checkout else own_path  # The child inherits it.
-    try:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            return pool.submit(measure, name, *arguments).result()
-    finally:
-        sys.path = own_path
-
-
 def run(workload, folder, repeats, against):
     """Print one workload's table, and return each contender's time."""
     X, y = workload.load(folder)
@@ -89,9 +57,11 @@ def run(workload, folder, repeats, against):
     contenders = {name: (name, None) for name in workload.contenders}
     if against:
         contenders[AGAINST] = workload.contenders[0], against
-    for name, contender in contenders.items():
+    for name, (contender, checkout) in contenders.items():
         try:
-            times[name], memory, answer = measure_apart(*contender, workload, X, y, repeats)
+            times[name], memory, answer = apart(
+                measure, contender, workload, X, y, repeats, checkout=checkout
+            )
         except ImportError as error:
             rows.append([name, f"skipped: {error}"])
             continue

@@ -161,7 +161,7 @@ def test_a_failed_write_leaves_the_earlier_page(monkeypatch, capfd):
 
     Path("page.html").write_text("<!DOCTYPE html>earlier")
     monkeypatch.setattr(os, "fsync", fail)
-    assert run("solve three.csv") == 2
+    assert run("solve three.csv") == 4
     assert "No space" in capfd.readouterr().err
     assert Path("page.html").read_text() == "<!DOCTYPE html>earlier"
     assert sorted(os.listdir()) == ["page.html", "three.csv"]

@@ -1,6 +1,5 @@
 """What lies around a scikit-learn SVM: searches, and the steps that prepare its data."""
 
-import warnings
 from copy import deepcopy
 from typing import Any
 
@@ -9,6 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 
 from svmqp._numerics.inputs import checked_points, column_sizes
+from svmqp._numerics.quiet import ignoring_warnings
 from svmqp.errors import InputError
 
 _ROUNDING = 1e-9  # Of the largest feature.
@@ -37,10 +37,17 @@ def transformed(steps: Steps, X: Any) -> Any:
     return X
 
 
+def seeded(estimator: Any) -> Any:
+    """With a seed wherever it has none, since it would draw from NumPy's global generator."""
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    unset = [name for name in settings if name.endswith("random_state") and settings[name] is None]
+    return estimator.set_params(**dict.fromkeys(unset, 0)) if unset else estimator
+
+
 def _trains_on_other_values(step: Any, X: Any, y: Any) -> bool:
-    copy = deepcopy(step)
+    copy = seeded(deepcopy(step))
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring_warnings():
             outputs = copy.fit_transform(X, y), copy.transform(X)
         first, again = (checked_points(np.nan_to_num(output)).values for output in outputs)
         return bool(column_sizes(first - again).max() > _ROUNDING * column_sizes(again).max())

@@ -1,6 +1,5 @@
 """scikit-learn's fitted estimators, also inside pipelines and searches."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,6 +12,7 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from svmqp._numerics.inputs import checked_points, dense
+from svmqp._numerics.quiet import ignoring_warnings
 from svmqp.auditing.models.model import (
     Function,
     Model,
@@ -23,7 +23,7 @@ from svmqp.auditing.models.model import (
     single_function,
     unsupported,
 )
-from svmqp.auditing.models.pipelines import transformed, unwrapped
+from svmqp.auditing.models.pipelines import seeded, transformed, unwrapped
 from svmqp.errors import InputError
 from svmqp.estimators import svm as estimators
 from svmqp.kernels.base import Precomputed
@@ -87,8 +87,10 @@ def _kernel_model(estimator: Any, X: Any) -> tuple[Model, Any]:
 
 
 def _refit(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Model:
-    with warnings.catch_warnings(action="ignore"):
-        refitted = clone(estimator).set_params(verbose=0).fit(X, y, sample_weight=sample_weight)
+    with ignoring_warnings():
+        refitted = (
+            seeded(clone(estimator)).set_params(verbose=0).fit(X, y, sample_weight=sample_weight)
+        )
     return _linear_model(refitted, len(y))
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from svmqp._numerics.types import Array
 from svmqp.custom.conic.cones import Cones, Kind, order_of
 from svmqp.custom.conic.program import ConicProgram
-from svmqp.solvers.sessions import OSQP_HAS_ITERATE, OSQP_INTERRUPTED, OSQPSession
+from svmqp.solvers.sessions import OSQP_HAS_ITERATE, OSQPSession
 
 _CLARABEL_ACCURACY = 1e-13
 
@@ -31,8 +31,6 @@ def by_osqp(program: ConicProgram, accuracy: float, iterations: int, seconds: fl
     qp = program.to_qp({}, {})
     limits = {"max_iter": iterations, "time_limit": min(max(seconds, 1e-3), 1e10)}
     reply = OSQPSession(qp, None)({"eps_abs": accuracy, "eps_rel": accuracy, **limits})
-    if reply.code == OSQP_INTERRUPTED:  # OSQP catches Ctrl-C itself.
-        raise KeyboardInterrupt
     point = _if_finite(reply.x, reply.y) if reply.code in OSQP_HAS_ITERATE else None
     return Reply("osqp", reply.words, reply.iterations, point)
 

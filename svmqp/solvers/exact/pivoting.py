@@ -85,8 +85,10 @@ class _ExactSpace(Space):
         self.basis = np.delete(self.basis, place)
 
 
-def solve_exactly(guess: Answer, give_up: Callable[[int], bool]) -> tuple[Answer, int]:
-    """The optimum from a float guess, or where the method had got to, and the steps taken."""
+def solve_exactly(
+    guess: Answer, most_steps: float, is_late: Callable[[], bool] = lambda: False
+) -> tuple[Array, int]:
+    """The optimal α from a float guess, or where the method had got to, and the steps taken."""
     form, rows = guess.form, guess.form.counted
     y, costs = form.S.data.astype(int).astype(object), form.exact_costs.exact
     to_flint = np.vectorize(rational.to_flint, otypes=[object])
@@ -100,9 +102,9 @@ def solve_exactly(guess: Answer, give_up: Callable[[int], bool]) -> tuple[Answer
 
     method = ActiveSet(_ExactSpace(form, c), c, lowest, highest)
     try:
-        method.run(give_up)
+        method.run(lambda steps: steps >= most_steps or is_late())
     except Unbounded as ray:
-        refuse_if_hulls_meet(form, rows[ray.rows])
+        refuse_if_hulls_meet(form, rows[ray.rows], is_late)
     exact = np.full(form.n_constraints, Fraction(0), dtype=object)
     exact[rows] = rational.to_fractions(c * y)
-    return Answer(form, alpha=exact).with_derived_offsets(), method.steps
+    return exact, method.steps

@@ -1,45 +1,14 @@
-"""Exact arithmetic as a solver: what it can take in reasonable time."""
+"""Exact arithmetic as a solver."""
 
-import math
-from collections.abc import Iterator
-from fractions import Fraction
+from functools import partial
 
-import numpy as np
-
-from svmqp._numerics.types import Array
 from svmqp.errors import InputError, TooLargeError
-from svmqp.kernels.functions import Polynomial
-from svmqp.problems.answer import zero_answer
-from svmqp.problems.points import Points
+from svmqp.problems.answer import Answer, zero_answer
 from svmqp.problems.record import Status
 from svmqp.problems.standard_form import StandardForm
 from svmqp.solvers.base import Attempt, Solver, shortfall
-
-MOST_ROWS, MOST_ENTRIES, MOST_RANK, MOST_DIGITS = 1000, 200_000, 300, 40_000
-
-
-def _bits(values: Array) -> float:
-    """The bits that the largest entry needs over a denominator common to all."""
-    denominator = 1
-    for distinct in {value.denominator for value in values.flat}:
-        denominator = math.lcm(denominator, distinct)
-        if denominator.bit_length() > 4 * MOST_DIGITS:
-            break
-    return max(1, (int(np.abs(values).max() * denominator)).bit_length())
-
-
-def _sizes(points: Points) -> Iterator[tuple[float, int, str]]:
-    """What drives the time, each with its limit. The cheapest to find come first."""
-    kernel, (rows, features) = points.working_kernel, points.data.values.shape
-    yield rows, MOST_ROWS, "rows"
-    yield rows * features, MOST_ENTRIES, "entries in X"
-    degree = kernel.degree if isinstance(kernel, Polynomial) else 1
-    rank = min(rows, math.comb(features + degree, degree))
-    yield rank, MOST_RANK, "rows that could be independent in feature space"
-    bits = _bits(points.data.exact()) * (1 if points.is_stored else 2)
-    if isinstance(kernel, Polynomial):
-        bits += _bits(np.array([Fraction(kernel.gamma), Fraction(kernel.coef0)]))
-    yield rank * degree * bits * math.log10(2), MOST_DIGITS, "digits that a number might need"
+from svmqp.solvers.exact.sizes import elimination_is_slow, limited_sizes
+from svmqp.solvers.worker import OutOfTime, WorkerDied, call_within
 
 
 class Exact(Solver):
@@ -60,7 +29,7 @@ class Exact(Solver):
                 "The exact solver takes only a Classification with the hinge loss and a free "
                 'intercept. solver="auto" gives rigorous bounds in float64.'
             )
-        for amount, most, what in _sizes(points):
+        for amount, most, what in limited_sizes(points):
             if amount > most:
                 return TooLargeError(
                     f"The problem is too large for exact arithmetic: {amount:,.0f} {what}, and the "
@@ -77,16 +46,22 @@ class Exact(Solver):
     _attempt: Attempt | None = None
 
     def advance(self, target: float, *, patient: bool) -> Attempt:
+        self._attempt = self._attempt or self._solve(self.request.start or zero_answer(self.form))
+        return self._attempt
+
+    def _solve(self, start: Answer) -> Attempt:
         from svmqp.solvers.exact.pivoting import solve_exactly
 
-        def give_up(steps: int) -> bool:
-            return steps >= self.request.max_iter or self.clock.tick()
-
-        if self._attempt is None:
-            start = self.request.start or zero_answer(self.form)
-            answer, self.iterations = solve_exactly(start, give_up)
-            gap, stop = shortfall(answer), None
-            if gap:
-                stop = Status.TIME_LIMIT if self.clock.tick() else Status.ITERATION_LIMIT
-            self._attempt = Attempt(answer, gap, stop)
-        return self._attempt
+        is_large = elimination_is_slow(self.form.points, self.form.points.count)
+        work = partial(solve_exactly, start, self.request.max_iter)
+        try:
+            alpha, self.iterations = call_within(self.clock, work, separate=is_large)
+        except OutOfTime:
+            return Attempt(start, 1.0, Status.TIME_LIMIT)
+        except WorkerDied as error:
+            return Attempt(start, 1.0, Status.SOLVER_FAILED, str(error))
+        answer = Answer(self.form, alpha=alpha).with_derived_offsets()
+        if not (gap := shortfall(answer)):
+            return Attempt(answer, gap, None)
+        stop = Status.TIME_LIMIT if self.clock.tick() else Status.ITERATION_LIMIT
+        return Attempt(answer, gap, stop)

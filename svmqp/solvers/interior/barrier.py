@@ -38,6 +38,11 @@ class Design(ABC):
     constant = 0.0  # What the objective has beside these terms.
     unit = 1.0  # The size of a typical margin.
 
+    @property
+    def step_cost(self) -> float:
+        """About the operations that forming and factoring AᵀDA take."""
+        return len(self.curvature) ** 3 / 3
+
     @abstractmethod
     def times(self, theta: Array) -> Array: ...
 
@@ -112,7 +117,7 @@ class Barrier:
     def follow_path(self, goal: float, most_steps: int, clock: Clock) -> None:
         limit = min(self.steps + most_steps, _MOST_STEPS)
         while not (gap := self.gap) <= goal:
-            if clock.tick(min(gap, 1.0)):
+            if clock.tick(min(gap, 1.0)) or clock.runs_out_during(self._design.step_cost):
                 raise Stopped(Status.TIME_LIMIT)
             if self.steps >= limit:
                 raise Stopped(Status.ITERATION_LIMIT)

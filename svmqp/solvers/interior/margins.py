@@ -42,6 +42,12 @@ class Margins(Design):
         self.slope = np.append(np.zeros(self._width), form.g)
         self.r, self.unit, self.constant = r[np.newaxis], form.unit, float(form.g @ form.centre)
 
+    @property
+    def step_cost(self) -> float:
+        rows, columns = self._A.shape
+        filled = self._A.nnz / rows if sparse.issparse(self._A) else columns
+        return super().step_cost + rows * filled**2
+
     def spread(self) -> float:
         """The points' mean squared distance from the centre."""
         return float(squared_norms(self._A[:, : self._width]).mean())

@@ -129,6 +129,9 @@ class Descent:
         iterate, lowest, highest = self._iterate, self._program.lowest, self._program.highest
         (rows, _), limit, updates = self._working_set(), self.steps + most_steps, 0
         while self._fits(len(rows) - 2 * _EXTRA_ROWS):
+            rank = min(len(rows), self._form.points.n_features) if self._has_w else len(rows)
+            if self._clock.runs_out_during(len(rows) * rank**2):
+                break
             space, c = self._space(rows), iterate.c[rows]
             method = ActiveSet(space, c, lowest[rows], highest[rows])
             try:

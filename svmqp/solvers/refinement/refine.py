@@ -1,6 +1,8 @@
 """Refinement from start to end: descend, check, and deal with rounding or inseparable data."""
 
 import time
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +12,11 @@ from svmqp.problems.answer import Answer, zero_answer
 from svmqp.problems.standard_form import StandardForm
 from svmqp.solvers.base import Attempt, Request
 from svmqp.solvers.clock import Clock
+from svmqp.solvers.exact.sizes import elimination_is_slow
 from svmqp.solvers.refinement.active_set import Unbounded
 from svmqp.solvers.refinement.descent import Descent
-from svmqp.solvers.refinement.smooth import NewtonSteps, newton_fits
+from svmqp.solvers.refinement.smooth import NewtonSteps, newton_fits, setup_cost
+from svmqp.solvers.worker import OutOfTime, WorkerDied, call_within
 from svmqp.verification.assessment import Assessment, Verdict, assess, ranking
 from svmqp.verification.separability import MOST_WITNESS_ROWS, refuse_if_hulls_meet
 
@@ -75,12 +79,14 @@ def _refuse_if_inseparable(form: StandardForm, ray: Unbounded, clock: Clock) -> 
     others = np.random.default_rng(0).permutation(np.setdiff1d(form.counted, ray.rows))
     wider = np.append(ray.rows, others[: 3 * len(ray.rows) + 50])[:MOST_WITNESS_ROWS]
     for rows in (ray.rows, wider):
-        if not side_task.tick():
-            refuse_if_hulls_meet(form, rows, side_task.tick)
+        if form.points.is_rational and not side_task.tick():
+            is_large = elimination_is_slow(form.points, len(rows))
+            with suppress(OutOfTime, WorkerDied):
+                call_within(side_task, partial(refuse_if_hulls_meet, form, rows), separate=is_large)
 
 
 def _by_newton(start: Answer, request: Request) -> Refined:
-    if not newton_fits(start.form):
+    if not newton_fits(start.form) or request.clock.runs_out_during(setup_cost(start.form.points)):
         return NOT_REFINED
     method = NewtonSteps(start.form, start)
     is_done = method.run(1e-26, int(min(_MOST_NEWTON_STEPS, request.max_iter)), request.clock)

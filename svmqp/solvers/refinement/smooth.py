@@ -27,6 +27,11 @@ def newton_fits(form: StandardForm) -> bool:
     return _uses_columns(form.points) or form.points.count <= MOST_FACTORED_ROWS
 
 
+def setup_cost(points: Points) -> float:
+    """The operations for a pivoted factor of the Gram matrix, counted double for its slowness."""
+    return 0 if _uses_columns(points) else 2 * points.count**3 / 3
+
+
 class NewtonSteps:
     def __init__(self, form: StandardForm, start: Answer | None) -> None:
         self._form, self.steps, self.gap, points = form, 0, 1.0, form.points
@@ -59,6 +64,8 @@ class NewtonSteps:
         design, loss, costs = self._design, self._form.loss, self._form.costs
         last = np.inf
         for _ in range(most_steps):
+            if clock.runs_out_during(design.step_cost):
+                break
             xi = (design.r - design.times(self._theta))[0]
             alpha, weights = costs * loss.slope(xi), costs * loss.curvature(xi)
             descent = design.transposed_times(alpha[np.newaxis]) - design.curvature * self._theta

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from svmqp._display.tables import plain
 from svmqp.errors import InputError
-from svmqp.files.text import Source, about
+from svmqp.files.text import Source, about, failure
 
 _FORMAT, _VERSION = "svmqp sweep", 1
 _LONGEST_HEADER = 1000
@@ -137,7 +137,7 @@ def _opened(source: Source) -> Iterator[ResultsFile]:
             except Timeout:
                 raise InputError("Another sweep is writing to it. Wait, or name another.") from None
             except OSError as error:
-                raise InputError(f"It cannot be opened: {error.strerror or error}.") from None
+                raise failure(error, "It cannot be opened") from None
         yield results
 
 

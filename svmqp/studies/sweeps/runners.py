@@ -2,13 +2,13 @@
 
 import time
 import uuid
-import warnings
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
 import cloudpickle
 
+from svmqp._numerics.quiet import ignoring_warnings
 from svmqp.studies.sweeps.cells import Cell
 from svmqp.studies.sweeps.columns import Failure
 from svmqp.studies.sweeps.isolation import end_children, run_isolated
@@ -92,8 +92,7 @@ class DaskRunner(_ExecutorRunner):
 
     def _share(self, data: bytes) -> Any:
         """As a task, which the scheduler can run again. Scattered data die with their worker."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
+        with ignoring_warnings(UserWarning):  # Dask warns of a large task.
             return self._executor.submit(bytes, data, pure=False)
 
     def submit(self, cell: Cell, start: str | None) -> Any:

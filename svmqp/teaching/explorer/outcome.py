@@ -1,8 +1,8 @@
 """What solving and verifying a board gives, with a headline for each way that it can end."""
 
-import warnings
 from dataclasses import dataclass
 
+from svmqp._numerics.quiet import ignoring_warnings
 from svmqp.errors import ConvergenceWarning, NotSeparableError
 from svmqp.problems.classification import Classification
 from svmqp.studies.solve import solve
@@ -44,7 +44,7 @@ def outcome_of(board: Board) -> Outcome:
     try:
         problem = board.to_problem()
         # The certificate says all that the warning would.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with ignoring_warnings(ConvergenceWarning):
             certificate = verify(solve(problem, time_limit=_SECONDS, progress=False))
     except NotSeparableError:
         return Outcome(
