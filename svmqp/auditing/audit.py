@@ -28,7 +28,7 @@ from svmqp.problems.solution import Solution
 from svmqp.solvers.limits import checked_time_limit, checked_tolerance
 from svmqp.studies.verify import witness_tolerance
 from svmqp.verification.assessment import Verdict
-from svmqp.verification.certificate import worst_of
+from svmqp.verification.certificate import severity
 
 
 def _model_and_points(model: Any, X: Any) -> tuple[Model, Numbers]:
@@ -108,7 +108,7 @@ def _name_of(case: Case, function: Function) -> str:
 
 
 def _summary(parts: list[Judgement], notes: tuple[str, ...]) -> Audit:
-    case, worst = parts[0].case, worst_of([part.certificate for part in parts])
+    case, worst = parts[0].case, max((part.certificate for part in parts), key=severity)
     each_met = {part.met_own_tolerance for part in parts}
     met = None if None in each_met and False not in each_met else all(each_met)
     violations = np.max([part.violations() for part in parts], axis=0)

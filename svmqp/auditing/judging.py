@@ -128,7 +128,7 @@ def values_at_rows(case: Case, claim: Claim, solution: Solution) -> Array:
 def _predictions(case: Case, values: list[Array]) -> Array:
     if case.functions[0].is_joint:
         return values[0].argmax(axis=1)
-    scores = class_scores(case.functions, values, len(case.labels))
+    scores = class_scores(case.functions, np.column_stack(values), len(case.labels))
     return scores[:, case.vote_order].argmax(axis=1)
 
 

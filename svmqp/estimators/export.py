@@ -95,7 +95,7 @@ def _layout(model: Solution | Reduction) -> _Layout:
     if isinstance(model, Solution):
         return _single(model)
     rows, counts, coefficients = packed(model.parts, model.problem.y)
-    b = [-to_float(part.solution.b) for part in model.parts]
+    b = [-to_float(part.b) for part in model.parts]
     return _Layout(_vectors(model.problem, rows), -coefficients, b, counts, range(len(counts)))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from svmqp._numerics.inputs import to_floats
 from svmqp._numerics.types import Array
-from svmqp.studies.reductions import Part
+from svmqp.studies.parts import Part
 
 
 def packed(parts: Sequence[Part], members: Array) -> tuple[Array, Array, Array]:
@@ -18,8 +18,8 @@ def packed(parts: Sequence[Part], members: Array) -> tuple[Array, Array, Array]:
     table = np.zeros((members.max(), len(members)))
     for part in parts:
         assert part.negative is not None
-        slots = np.where(members[part.rows] == part.positive, part.negative, part.positive - 1)
-        table[slots, part.rows] = to_floats(part.solution.coefficients)
+        slots = np.where(members[part.support] == part.positive, part.negative, part.positive - 1)
+        table[slots, part.support] = to_floats(part.coefficients)
     support = np.flatnonzero(table.any(axis=0))
     support = support[np.argsort(members[support], kind="stable")]
     counts = np.bincount(members[support], minlength=members.max() + 1)

@@ -9,7 +9,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from svmqp._numerics.inputs import checked, to_floats
+from svmqp._numerics.inputs import checked
 from svmqp._numerics.locks import locked, own_copy
 from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError
@@ -19,11 +19,14 @@ from svmqp.kernels.names import kernel_named
 from svmqp.problems.classification import Classification
 from svmqp.problems.losses import chosen
 from svmqp.problems.multiclass import Multiclass
+from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.regression import Regression
 from svmqp.problems.weights import checked_sample_weight
-from svmqp.studies.reductions import Part, class_scores, one_vs_one, solve_and_certify
-from svmqp.verification.certificate import worst_of
+from svmqp.studies.parts import Ensemble, Split
+from svmqp.studies.reductions import class_scores, one_vs_one
+from svmqp.studies.solve_parts import solve_parts
+from svmqp.verification.certificate import Certificate
 
 _KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 _INPUT_CHECKS = {"accept_sparse": "csr", "dtype": np.float64}
@@ -39,7 +42,9 @@ def _variance(X: Matrix, sample_weight: Any) -> float:
 
     if sparse.issparse(X):
         return mean(X.multiply(X)) - mean(X) ** 2
-    return mean((X - mean(X)) ** 2) if np.ptp(X) else 0.0
+    if not np.ptp(X):
+        return 0.0
+    return float(X.var()) if weights is None else mean((X - mean(X)) ** 2)
 
 
 def _exact(given: Any, floats: Matrix) -> Any:
@@ -51,6 +56,13 @@ def _exact(given: Any, floats: Matrix) -> Any:
     return numbers if numbers.is_rounded and numbers.values.shape == floats.shape else floats
 
 
+def _classes_of(y: Array) -> tuple[Array, Array]:
+    """scikit-learn's check is slow, and has nothing to say about a few whole numbers or words."""
+    if y.dtype.kind not in "biuU" or len(np.unique(y)) > len(y) / 2:
+        check_classification_targets(y)
+    return np.unique(y, return_inverse=True)
+
+
 def gram_function(kernel: Any) -> Any:
     """For a kernel that is a function or takes objects, what gives its Gram matrix. Else None."""
     if callable(kernel):
@@ -59,7 +71,7 @@ def gram_function(kernel: Any) -> Any:
 
 
 class _BaseSVM(BaseEstimator):
-    """What the estimators share. `_parts` has a certified solution for each decision function."""
+    """What the estimators share. `_model` has a part for each decision function."""
 
     def _chosen_kernel(self, X: Matrix, sample_weight: Any) -> Kernel:
         if gram_function(self.kernel):
@@ -85,17 +97,29 @@ class _BaseSVM(BaseEstimator):
     def _settings(self) -> dict[str, Any]:
         return {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
 
-    def _set_fitted_attributes(self, X: Matrix, parts: tuple[Part, ...], support: Array) -> None:
-        solutions = [part.solution for part in parts]
-        self._parts, self.support_ = parts, support.astype(np.int32)
+    def _solved_whole(self, problem: Problem) -> Ensemble:
+        return Ensemble(problem, solve_parts([Split(problem)], **self._settings()))
+
+    def _set_fitted_attributes(self, X: Matrix, model: Ensemble, support: Array) -> None:
+        self._model, self.support_ = model, support.astype(np.int32)
         given = self._points if gram_function(self.kernel) else X
         self.shape_fit_ = getattr(given, "shape", X.shape[:1])
         self.support_vectors_ = np.zeros((0, 0)) if self._kernel == Precomputed() else X[support]
-        self.certificates_ = tuple(part.certificate for part in parts)
-        self.certificate_ = worst_of(self.certificates_)
-        self.fit_status_ = int(any(s.status is not Status.OPTIMAL for s in solutions))
-        self.n_iter_ = np.array([s.info.iterations for s in solutions if s.info])
-        self.intercept_ = self._sign * np.array([float(s.b) for s in solutions])
+        self.fit_status_ = int(any(part.status is not Status.OPTIMAL for part in model.parts))
+        self.n_iter_ = np.array([part.info.iterations for part in model.parts])
+        self.intercept_ = self._sign * np.array([float(part.b) for part in model.parts])
+
+    @property
+    def certificates_(self) -> tuple[Certificate, ...]:
+        """One for each function. `fit` proves the gaps, and the rest is worked out on first use."""
+        check_is_fitted(self)
+        return tuple(part.certificate for part in self._model.parts)
+
+    @property
+    def certificate_(self) -> Certificate:
+        """The widest gap among the certificates with the worst verdict."""
+        check_is_fitted(self)
+        return self._model.worst_part.certificate
 
     def _locked(self) -> Self:
         """Predictions come from the certified solutions, so a change to these would be ignored."""
@@ -109,15 +133,15 @@ class _BaseSVM(BaseEstimator):
     @property
     def _sign(self) -> int:
         """With several classes, scikit-learn's f > 0 means the earlier class of a pair."""
-        return -1 if len(self._parts) > 1 else 1
+        return -1 if len(self._model.parts) > 1 else 1
 
     @property
     def coef_(self) -> Array:
         """w for each function. Only the linear kernel has it."""
         check_is_fitted(self)
-        if not self.certificate_.solution.problem.is_linear:
+        if not self._model.problem.is_linear:
             raise AttributeError("coef_ is only available with the linear kernel.")
-        return locked(self._sign * np.array([part.solution.w for part in self._parts], dtype=float))
+        return locked(self._sign * np.array([part.w for part in self._model.parts], dtype=float))
 
     def _decision_values(self, X: Any) -> Array:
         """f(x), with a column for each function."""
@@ -128,13 +152,12 @@ class _BaseSVM(BaseEstimator):
         else:
             given, X = X, validate_data(self, X, reset=False, **_INPUT_CHECKS)
             X = X if is_gram else _exact(given, X)
-        columns = [
-            p.solution.decision_function(X[:, p.rows] if is_gram else X) for p in self._parts
-        ]
-        return self._sign * to_floats(np.column_stack(columns))
+        values = self._model.decision_values(X)
+        values *= self._sign
+        return values
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "certificate_")
+        return hasattr(self, "_model")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -149,10 +172,8 @@ class SVC(ClassifierMixin, _BaseSVM):
     Args:
         kernel: a name as in scikit-learn, a function from two tables to their Gram matrix, or one
             of svmqp's kernels.
-        tol, solver, time_limit: as for `solve`. So `tol` is a relative duality gap.
-
-    Attributes:
-        certificates_, certificate_: one for each pair of classes, and the worst of them.
+        tol, solver, time_limit: as for `solve`. So `tol` is a relative duality gap. The time limit
+            is for the whole fit.
     """
 
     def __init__(
@@ -180,9 +201,11 @@ class SVC(ClassifierMixin, _BaseSVM):
             raise InputError('decision_function_shape must be "ovo" or "ovr".')
         given = X
         X, y = self._prepared(X, y, sample_weight)
-        check_classification_targets(y)
-        classes, members = np.unique(y, return_inverse=True)
-        by_class = compute_class_weight(self.class_weight, classes=classes, y=y)
+        classes, members = _classes_of(y)
+        by_class, class_weight = np.ones(len(classes)), None
+        if self.class_weight is not None:
+            by_class = compute_class_weight(self.class_weight, classes=classes, y=y)
+            class_weight = dict(zip(classes.tolist(), by_class, strict=True))
         kind = Multiclass if len(classes) > 2 else Classification
         problem = kind(
             X if gram_function(self.kernel) else _exact(given, X),
@@ -190,20 +213,20 @@ class SVC(ClassifierMixin, _BaseSVM):
             C=self.C,
             kernel=self._kernel,
             sample_weight=sample_weight,
-            class_weight=dict(zip(classes.tolist(), by_class, strict=True)),
+            class_weight=class_weight,
         )
         if isinstance(problem, Multiclass):
-            parts = one_vs_one(problem, **self._settings()).parts
+            model: Ensemble = one_vs_one(problem, **self._settings())
         else:
-            parts = (Part(1, 0, np.arange(len(y)), solve_and_certify(problem, **self._settings())),)
-        support, self.n_support_, coefficients = packed(parts, members)
-        self._set_fitted_attributes(X, parts, support)
+            model = self._solved_whole(problem)
+        support, self.n_support_, coefficients = packed(model.parts, members)
+        self._set_fitted_attributes(X, model, support)
         self.classes_, self.class_weight_ = classes, by_class
         self.dual_coef_ = self._sign * coefficients
         return self._locked()
 
     def _votes(self, values: Array) -> Array:
-        return class_scores(self._parts, list(self._sign * values.T), len(self.classes_))
+        return class_scores(self._model.parts, self._sign * values, len(self.classes_))
 
     def decision_function(self, X: Any) -> Array:
         """f(x) for two classes. For more, a column for each pair ("ovo") or each class ("ovr")."""
@@ -258,10 +281,10 @@ class SVR(RegressorMixin, _BaseSVM):
             kernel=self._kernel,
             sample_weight=sample_weight,
         )
-        certificate = solve_and_certify(problem, **self._settings())
-        support = np.flatnonzero(coefficients := certificate.solution.coefficients)
-        self._set_fitted_attributes(X, (Part(1, 0, np.arange(len(y)), certificate),), support)
-        self.dual_coef_ = coefficients[np.newaxis, support]
+        model = self._solved_whole(problem)
+        support, coefficients = model.parts[0].support, model.parts[0].coefficients
+        self._set_fitted_attributes(X, model, support := support[coefficients != 0])
+        self.dual_coef_ = coefficients[np.newaxis, coefficients != 0]
         self.n_support_ = np.array([len(support)], dtype=np.int32)
         return self._locked()
 

@@ -85,6 +85,10 @@ class Gram(Locked):
         shares = np.where(shares < 1e-3, 1.01 * shares + tiles.EXP_RELATIVE_ERROR / 2, np.inf)
         return EntryErrors(shares, np.full(self.size, tiles.EXP_ABSOLUTE_ERROR**0.5))
 
+    @cached_property
+    def _entry_errors(self) -> EntryErrors:
+        return self.entry_errors()
+
     def block(self, rows: Array, columns: Array) -> Array:
         """K[rows][:, columns]."""
         result = np.empty((len(rows), len(columns)))
@@ -103,18 +107,24 @@ class Gram(Locked):
             return
         rows, width = read_only(rows), max(len(columns), WIDTH)
         target = out if width == len(columns) else np.empty((len(rows), width))
-        panel = np.empty((math.ceil(width / WIDTH), self.terms + 1, WIDTH))
-        tiles.pack_panel(self._points, self._offsets, read_only(columns), width, panel)
+        panel = self.panel(columns, width)
 
         def fill(part: slice) -> None:
-            tiles.fill_tile(*self._formula, rows[part], panel, target[part])
+            tiles.fill_tile(*self.formula, rows[part], panel, target[part])
 
         for_slices(fill, len(rows), self._slice_length(len(rows), width))
         if target is not out:
             out[:] = target[:, : len(columns)]
 
+    def panel(self, columns: Array, width: int) -> Array:
+        """These points, laid out as `tiles` reads them."""
+        panel = np.empty((math.ceil(width / WIDTH), self.terms + 1, WIDTH))
+        tiles.pack_panel(self._points, self._offsets, read_only(columns), width, panel)
+        return panel
+
     @property
-    def _formula(self) -> tuple[Array, Array, int, float]:
+    def formula(self) -> tuple[Array, Array, int, float]:
+        """What compiled code needs to compute the entries, if `is_fused`."""
         return self._points, self._offsets, self._degree, self._distance_scale
 
     def _slice_length(self, rows: int, columns: int) -> int:
@@ -135,12 +145,12 @@ class Gram(Locked):
 
     def enclose(self, rows: Array, columns: Array, weights: Array) -> Sums:
         """`product`, with compensated sums and a rigorous bound on all rounding."""
-        shares, scales = self.entry_errors()
+        shares, scales = self._entry_errors
         high, low, size, shared = result = np.zeros((4, len(rows)))
         self._sum(rows, columns, weights.copy(), shares[columns], result)
         error = (shares[rows] + dot2_error(len(columns))) * size + shared
         error += scales[rows] * (scales[columns] @ np.abs(weights))
-        return Sums(*split_sum(high, low), 1.01 * np.nan_to_num(error, nan=np.inf) + TINY)
+        return Sums(*split_sum(high, low), 1.01 * np.fmin(error, np.inf) + TINY)
 
     def _sum(self, rows: Array, columns: Array, weights: Array, shares: Array, out: Array) -> None:
         """Threads take slices of the rows, so no sum depends on their number."""
@@ -152,7 +162,7 @@ class Gram(Locked):
         rows, columns = read_only(rows), read_only(columns)
 
         def add(part: slice) -> None:
-            sum_pass(*self._formula, rows[part], columns, weights, shares, out, part.start)
+            sum_pass(*self.formula, rows[part], columns, weights, shares, out, part.start)
 
         for_slices(add, len(rows), self._slice_length(len(rows), len(columns)))
 

@@ -147,6 +147,36 @@ def fill_tile(
 
 
 @compiled
+def fill_row(
+    point: Array, offset: float, degree: int, distance_scale: float, panel: Array, row: Array
+) -> None:
+    """`fill_tile` for one point. Here two groups of the panel keep the arithmetic units busy."""
+    features, last = len(point), len(panel) - 1
+    for group in range(0, len(panel), 2):
+        first, second = panel[group], panel[min(group + 1, last)]
+        if distance_scale:
+            a = b = spread(0.0)
+            for k in range(features):
+                to_first, to_second = (
+                    load(first, k * WIDTH) - point[k],
+                    load(second, k * WIDTH) - point[k],
+                )
+                a, b = fma(to_first, to_first, a), fma(to_second, to_second, b)
+            a, b = a * distance_scale, b * distance_scale
+        else:
+            a, b = load(first, features * WIDTH) + offset, load(second, features * WIDTH) + offset
+            for k in range(features):
+                a = fma(load(first, k * WIDTH), point[k], a)
+                b = fma(load(second, k * WIDTH), point[k], b)
+        if degree == EXPONENTIAL:
+            a, b = _exp2(a), _exp2(b)
+        else:
+            a, b = _power(a, degree), _power(b, degree)
+        store(row, group * WIDTH, a)
+        store(row, min(group + 1, last) * WIDTH, b)
+
+
+@compiled
 def add_weighted(tile: Array, weights: Array, shares: Array, sums: Array) -> None:
     """Add Σⱼ weightsⱼ tileⱼᵢ to sums[0].
 

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from functools import cached_property, reduce
 
 import numpy as np
-from scipy import sparse
 
 from svmqp._numerics.compensated import Sums, dot, product, split_sum
-from svmqp._numerics.inputs import Numbers, dense, to_floats
+from svmqp._numerics.inputs import Numbers, to_floats
 from svmqp._numerics.interval import TINY, UNIT, Interval
 from svmqp._numerics.locks import Locked, locked
 from svmqp._numerics.types import Array, Matrix, Real
-from svmqp.kernels.families import gram_of
+from svmqp.kernels.expansions import joint_gram
 from svmqp.kernels.functions import RBF, Polynomial
 from svmqp.kernels.gram import squared_norms
 from svmqp.kernels.precise import enclose_precisely
@@ -190,12 +189,8 @@ class Expansion(Normal):
             return product(new.values, self.values).high
         if not len(support):
             return np.zeros(new.values.shape[0])
-        if sparse.issparse(points.X):
-            both = sparse.vstack([points.X[support], new.values], format="csr")
-        else:
-            both = np.vstack([points.X[support], dense(new.values)])
-        old, added = np.split(np.arange(both.shape[0]), [len(support)])
-        return gram_of(points.kernel, both).product(added, old, weights)
+        gram, old, added = joint_gram(points.kernel, points.X[support], new.values)
+        return gram.product(added, old, weights)
 
 
 class Stack(Normal):

@@ -1,7 +1,7 @@
 """A problem's points with their kernel, and what can be computed from these alone."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -42,6 +42,10 @@ class Points(Locked):
     feature_names: tuple[str, ...] | None = None
     indefiniteness: Indefiniteness | None = None  # of a stored matrix
     is_rounded: bool = False  # Whether the arithmetic sees X only as rounded to float64.
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What was computed from the points is as large as they are, and is left out."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def count(self) -> int:

@@ -8,55 +8,42 @@ from typing import Any
 import numpy as np
 
 from svmqp._display.tables import Printable, Table, number, plain
-from svmqp._numerics.inputs import Numbers, to_float, to_floats
+from svmqp._numerics.inputs import to_float
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.problems.losses import Loss
 from svmqp.problems.multiclass import Multiclass
-from svmqp.problems.problem import Problem
-from svmqp.problems.solution import Solution
-from svmqp.studies.solve import solve
-from svmqp.studies.verify import verify
+from svmqp.studies.parts import Ensemble, Split
+from svmqp.studies.solve_parts import solve_parts
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.categories import Support
-from svmqp.verification.certificate import Certificate
 
 
-@dataclass(frozen=True, eq=False)
-class Part:
-    """One binary problem on some `rows`, between two classes that are given by their indices.
+def class_scores(parts: Sequence[Any], values: Array, class_count: int) -> Array:
+    """Each class's votes, or its f(x) against the rest, from a column of f(x) for each part.
 
-    `negative` is None when it stands for all the other classes.
+    Parts have a `positive` and a `negative`.
     """
-
-    positive: int
-    negative: int | None
-    rows: Array
-    certificate: Certificate
-
-    @property
-    def solution(self) -> Solution:
-        return self.certificate.solution
-
-
-def class_scores(parts: Sequence[Any], values: Sequence[Array], class_count: int) -> Array:
-    """Each class's votes, or its f(x) against the rest. Parts have a `positive` and `negative`."""
-    scores = np.zeros((len(values[0]), class_count))
-    for part, f in zip(parts, values, strict=True):
+    scores = np.zeros((class_count, len(values)))
+    for part, f in zip(parts, values.T, strict=True):
         if part.negative is None:
-            scores[:, part.positive] = f
+            scores[part.positive] = f
         else:
-            scores[np.arange(len(f)), np.where(f > 0, part.positive, part.negative)] += 1
-    return scores
+            scores[part.positive] += (wins := f > 0)
+            scores[part.negative] += ~wins
+    return scores.T
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reduction(Printable):
-    """A classifier made of binary `parts`. Each part is certified, but not their combination."""
+class Reduction(Ensemble, Printable):
+    """A classifier made of binary `parts`. Each part is certified, but not their combination.
+
+    A part has the indices of its `positive` and `negative` class (None for the rest), its `rows`,
+    its `solution` and its `certificate`.
+    """
 
     problem: Multiclass
     name: str
-    parts: tuple[Part, ...]
 
     @property
     def verdict(self) -> Verdict:
@@ -78,12 +65,7 @@ class Reduction(Printable):
 
     def decision_function(self, X: Any) -> Array:
         """A column for each class: its votes under one-vs-one, or its f(x) under one-vs-rest."""
-        points = self.problem.points.checked_new(X)
-        values = []
-        for part in self.parts:
-            own = Numbers(points.values[:, part.rows]) if self.problem.points.is_stored else points
-            values.append(to_floats(part.solution.answer.normal.evaluate(own) + part.solution.b))
-        return class_scores(self.parts, values, len(self.problem.classes))
+        return class_scores(self.parts, self.decision_values(X), len(self.problem.classes))
 
     def predict(self, X: Any) -> Array:
         """The label of each row of X. Ties go to the first class."""
@@ -121,13 +103,6 @@ class Reduction(Printable):
         return [headline, Table(rows, ["+1", "-1", "verdict", "objective", "gap", "0/free/C"])]
 
 
-def solve_and_certify(problem: Problem, **settings: Any) -> Certificate:
-    """At `verify`'s usual tolerance, unless the solve was asked for less."""
-    solution = solve(problem, **settings)
-    tol = max(1e-6, solution.info.tol if solution.info else 0)
-    return verify(solution, tol=tol, time_limit=settings.get("time_limit"))
-
-
 def _reduce(problem: Multiclass, name: str, settings: dict[str, Any]) -> Reduction:
     if not isinstance(problem, Multiclass):
         raise InputError(f"{name} needs a Multiclass problem, not {type(problem).__name__}.")
@@ -136,21 +111,20 @@ def _reduce(problem: Multiclass, name: str, settings: dict[str, Any]) -> Reducti
             f"{name} solves hinge problems, and would ignore {problem.loss}. Solve the Multiclass "
             "itself, or each part as a Classification with that loss."
         )
-    indices, parts = range(len(problem.classes)), []
+    indices = range(len(problem.classes))
     pairs: Any = combinations(indices, 2) if name == "one-vs-one" else product([None], indices)
-    for negative, positive in pairs:
-        members = indices if negative is None else [negative, positive]
-        rows = np.flatnonzero(np.isin(problem.y, members))
-        certificate = solve_and_certify(problem.binary(rows, positive), **settings)
-        parts.append(Part(positive, negative, rows, certificate))
-    return Reduction(problem, name, tuple(parts))
+    splits = [Split(problem, positive, negative) for negative, positive in pairs]
+    return Reduction(problem, solve_parts(splits, **settings), name)
 
 
 def one_vs_one(problem: Multiclass, **settings: Any) -> Reduction:
-    """A binary hinge problem and a vote for each pair of classes. `settings` go to `solve`."""
+    """A binary hinge problem and a vote for each pair of classes.
+
+    `settings` go to `solve`, except that the problems share one `time_limit`.
+    """
     return _reduce(problem, "one-vs-one", settings)
 
 
 def one_vs_rest(problem: Multiclass, **settings: Any) -> Reduction:
-    """A binary hinge problem for each class against all others. `settings` go to `solve`."""
+    """A binary hinge problem for each class against all others. See `one_vs_one` for `settings`."""
     return _reduce(problem, "one-vs-rest", settings)

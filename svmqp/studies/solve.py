@@ -21,7 +21,7 @@ from svmqp.solvers.starts import carried_over
 if TYPE_CHECKING:
     from svmqp.custom.entry import Custom, CustomSolution
 
-_TOL = 1e-9
+DEFAULT_TOL = 1e-9
 
 
 def is_custom(what: object) -> bool:
@@ -33,7 +33,7 @@ def is_custom(what: object) -> bool:
     return isinstance(what, Custom)
 
 
-def _warn(status: Status, info: SolveInfo, shortfall: float) -> None:
+def warn_of_shortfall(status: Status, info: SolveInfo, shortfall: float, about: str = "") -> None:
     remedy = {
         Status.TIME_LIMIT: "Allow more time"
         + (", and pass this answer as start." if info.formulation != "custom" else "."),
@@ -44,8 +44,9 @@ def _warn(status: Status, info: SolveInfo, shortfall: float) -> None:
         f"is good to {at_most(shortfall, 2)}" if shortfall < 0.9 else "has no certified accuracy"
     )
     warnings.warn(
-        f"The {info.formulation} problem was not solved to tol={info.tol:g} by {info.solver}: its "
-        f"status is {status}, and the answer {quality}. {info.advice or remedy}",
+        f"{about}The {info.formulation} problem was not solved to tol={info.tol:g} by "
+        f"{info.solver}: its status is {status}, and the answer {quality}. "
+        f"{info.advice or remedy}",
         ConvergenceWarning,
         stacklevel=3,
     )
@@ -103,9 +104,9 @@ def solve(  # type: ignore[misc]
         name = checked_solver(solver)
         answer = entry.solve(what, name, tol, refine=refine, seconds=seconds, progress=progress)
         if answer.info and answer.status is not Status.OPTIMAL:
-            _warn(answer.status, answer.info, answer.info.gap)
+            warn_of_shortfall(answer.status, answer.info, answer.info.gap)
         return answer
-    problem, tol = problem_of(what), tol or _TOL
+    problem, tol = problem_of(what), tol or DEFAULT_TOL
     with Clock(seconds, tol, progress) as clock:
         request = Request(
             tol=tol,
@@ -117,5 +118,7 @@ def solve(  # type: ignore[misc]
         )
         outcome = dispatch(what, checked_choice(solver), request)
     if outcome.status is not Status.OPTIMAL:
-        _warn(outcome.status, replace(outcome.info, tol=tol), outcome.assessment.shortfall)
+        warn_of_shortfall(
+            outcome.status, replace(outcome.info, tol=tol), outcome.assessment.shortfall
+        )
     return outcome.solution

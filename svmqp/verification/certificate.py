@@ -141,10 +141,9 @@ class Certificate(BaseCertificate):
         return [headline, *self._about_classifier(), *rest, self._category_table(), self.remarks()]
 
 
-def worst_of(certificates: Sequence[Certificate]) -> Certificate:
-    """The widest gap among those with the worst verdict."""
-    verdict = Verdict.worst(certificate.verdict for certificate in certificates)
-    return max((c for c in certificates if c.verdict is verdict), key=lambda c: c.gap)
+def severity(certificate: Certificate) -> tuple[bool, bool, float]:
+    """A sort key that puts the worst verdict last, and within it the widest gap."""
+    return certificate.verdict is Verdict.NOT_OPTIMAL, not certificate, certificate.gap
 
 
 def _completed(assessment: Assessment) -> Answer:

@@ -20,7 +20,7 @@ _SPARE_ROWS = 16
 
 
 @compiled
-def _delete_column(R: Array, size: int, column: int) -> None:
+def delete_column(R: Array, size: int, column: int) -> None:
     """Close the gap, and restore the triangle with Givens rotations."""
     for i in range(size):
         row = R[i, max(column, i - 1) : size]
@@ -101,7 +101,7 @@ class _Triangular(Space):
         size = len(self.basis) - 1
         if place == 0:  # The next row becomes the reference: aᵢ − a₁ changes only R's first row.
             self._R[0, 1:size] -= self._R[0, 0]
-        _delete_column(self._R, size, max(place - 1, 0))
+        delete_column(self._R, size, max(place - 1, 0))
         self.basis = np.delete(self.basis, place)
 
 

@@ -16,7 +16,8 @@ from svmqp.solvers.smo.scans import best_partner, least_curvature, shift_residua
 
 @compiled
 def improve_pairs(
-    K: Array,
+    store: Array,
+    slots: Array,
     diagonal: Array,
     c: Array,
     r: Array,
@@ -24,22 +25,30 @@ def improve_pairs(
     highest: Array,
     tolerance: float,
     most_steps: int,
-) -> int:
-    """Update c and r until no pair has rᵢ − rⱼ > tolerance. Return the number of steps.
+) -> tuple[int, int]:
+    """Update c and r until no pair has rᵢ − rⱼ > tolerance, or a row of K is missing.
 
-    The number of rows is a multiple of `WIDTH`; rows with lowest = highest serve as padding.
+    Row i of K is store[slots[i]], and is missing if its slot is negative. The number of rows is a
+    multiple of `WIDTH`; rows with lowest = highest serve as padding.
+
+    Returns the number of steps, and the missing row or −1.
     """
     scratch = np.empty(4 * WIDTH)
     for step in range(most_steps):
         i = steepest_riser(c, r, highest, scratch)
-        j, violation = best_partner(K, diagonal, c, r, lowest, i, scratch)
+        if slots[i] < 0:
+            return step, i
+        K_i = store[slots[i]]
+        j, violation = best_partner(K_i, diagonal, c, r, lowest, i, scratch)
         if violation <= tolerance or c[i] == highest[i]:
-            return step
-        curvature = max(K[i, i] + K[j, j] - 2 * K[i, j], least_curvature(K[i, i]))
+            return step, -1
+        if slots[j] < 0:
+            return step, j
+        curvature = max(diagonal[i] + diagonal[j] - 2 * K_i[j], least_curvature(diagonal[i]))
         room_i, room_j = highest[i] - c[i], c[j] - lowest[j]
         t = min((r[i] - r[j]) / curvature, room_i, room_j)
         # A bound is assigned, not reached by addition, so that it is met exactly.
         c[i] = highest[i] if t == room_i else min(c[i] + t, highest[i])
         c[j] = lowest[j] if t == room_j else max(c[j] - t, lowest[j])
-        shift_residuals(K, r, i, j, t)
-    return most_steps
+        shift_residuals(K_i, store[slots[j]], r, t)
+    return most_steps, -1

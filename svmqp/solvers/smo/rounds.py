@@ -121,11 +121,11 @@ class Rounds:
         block = self._block(padded)
         c, r, box = iterate.c[padded], iterate.residuals[padded], (lowest[padded], highest[padded])
         c[count:] = box[0][count:] = box[1][count:] = 0
-        diagonal = block.diagonal().copy()
+        diagonal, slots = block.diagonal().copy(), np.arange(len(block))
         stop = None
         for taken in range(0, most_steps, _STEPS_PER_CALL):
             allowed = min(_STEPS_PER_CALL, most_steps - taken, self.budget - self.iterations)
-            steps = improve_pairs(block, diagonal, c, r, *box, tolerance, allowed)
+            steps, _ = improve_pairs(block, slots, diagonal, c, r, *box, tolerance, allowed)
             self.iterations += steps
             if not np.abs(c).max() < 1e110 or np.array_equal(c[:count], iterate.c[rows]):
                 raise Stopped(Status.STALLED)

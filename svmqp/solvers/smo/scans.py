@@ -35,16 +35,16 @@ def steepest_riser(c: Array, r: Array, highest: Array, scratch: Array) -> int:
 
 @inlined
 def best_partner(
-    K: Array, diagonal: Array, c: Array, r: Array, lowest: Array, i: int, scratch: Array
+    K_i: Array, diagonal: Array, c: Array, r: Array, lowest: Array, i: int, scratch: Array
 ) -> tuple[int, float]:
     """The j with the largest gain (rᵢ − rⱼ)²/η among the rows that can fall, and max(rᵢ − rⱼ)."""
-    row, r_i, k_ii, floor = i * len(r), r[i], diagonal[i], least_curvature(diagonal[i])
+    r_i, k_ii, floor = r[i], diagonal[i], least_curvature(diagonal[i])
     best_top, best_bottom, start, widest = spread(0.0), spread(1.0), spread(0.0), spread(0.0)
     for k in range(0, len(r), WIDTH):
         slope = if_less(load(lowest, k), load(c, k), r_i - load(r, k), 0.0)
         slope = if_less(0.0, slope, slope, 0.0)
         widest = if_less(widest, slope, slope, widest)
-        top, bottom = slope * slope, fma(load(K, row + k), -2.0, load(diagonal, k) + k_ii)
+        top, bottom = slope * slope, fma(load(K_i, k), -2.0, load(diagonal, k) + k_ii)
         bottom = if_less(floor, bottom, bottom, floor)
         # The two gains are compared by cross-multiplying, since division is slow.
         old, new = best_top * bottom, top * best_bottom
@@ -66,7 +66,7 @@ def best_partner(
 
 
 @inlined
-def shift_residuals(K: Array, r: Array, i: int, j: int, t: float) -> None:
+def shift_residuals(K_i: Array, K_j: Array, r: Array, t: float) -> None:
     """r ← r − t(K[i] − K[j])."""
     for k in range(0, len(r), WIDTH):
-        store(r, k, fma(load(K, j * len(r) + k) - load(K, i * len(r) + k), t, load(r, k)))
+        store(r, k, fma(load(K_j, k) - load(K_i, k), t, load(r, k)))

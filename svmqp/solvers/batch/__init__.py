@@ -1,0 +1,1 @@
+"""Many small textbook problems on subsets of the same points, solved side by side."""
