@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations_with_replacement
 from typing import Any
@@ -82,6 +83,11 @@ class Polynomial(Kernel):
             for columns in combinations_with_replacement(range(n_features), degree)
         ]
 
+    def multiplicity(self, columns: Sequence[int]) -> int:
+        """A monomial's coefficient in the multinomial theorem. :meta private:"""
+        repeats = [self.degree - len(columns), *Counter(columns).values()]
+        return math.factorial(self.degree) // math.prod(map(math.factorial, repeats))
+
     def feature_map(self, X: Any) -> Array:
         """φ(x) for each row: the monomials, weighted so that φ(x)·φ(z) = k(x, z)."""
         points = checked_points(X).values
@@ -93,10 +99,8 @@ class Polynomial(Kernel):
             )
         scaled = math.sqrt(self.gamma) * dense(points)
         result = np.empty((len(scaled), len(monomials)))
-        for at, columns in enumerate(monomials):  # The multinomial theorem gives the weights.
-            rest = self.degree - len(columns)
-            repeats = map(math.factorial, [rest, *Counter(columns).values()])
-            weight = math.factorial(self.degree) // math.prod(repeats) * float(self.coef0) ** rest
+        for at, columns in enumerate(monomials):
+            weight = self.multiplicity(columns) * float(self.coef0) ** (self.degree - len(columns))
             result[:, at] = math.sqrt(weight) * scaled[:, list(columns)].prod(axis=1)
         return result
 

@@ -29,6 +29,8 @@ class Answer(Locked):
     """
 
     rounded: tuple[str, ...] = ()  # As for a form: what was changed on the way to floats.
+    unrounded: Mapping[str, Array] = LockedDict({})  # See `extended.py`.
+    is_feasible = False  # Whether α has been shown to be, with no rounding.
 
     def __init__(self, form: StandardForm, **parts: Array | None) -> None:
         self.form = form

@@ -33,6 +33,8 @@ def _widened(value: Interval, error: Real) -> Interval:
 class Normal(Locked):
     """What every w offers. All errors are rigorous bounds, and are zero for Fractions."""
 
+    resolution = UNIT  # How finely its own entries are held.
+
     def __init__(self, points: Points, values: Array) -> None:
         self.points = points
         self.values: Array = locked(values)
@@ -58,6 +60,10 @@ class Normal(Locked):
     def evaluate(self, new: Numbers) -> Array:
         """w·φ(x) for new points."""
         raise NotImplementedError
+
+    def values_at(self, new: Numbers, b: Real | Array) -> Array:
+        """w·φ(x) + b for new points."""
+        return self.evaluate(new) + b
 
     def sharpen(self) -> bool:
         """Recompute the scores more precisely, if that can be done. Say whether it was."""

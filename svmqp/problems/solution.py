@@ -14,6 +14,7 @@ from svmqp._numerics.rounding import warned_of
 from svmqp._numerics.types import Array, Real
 from svmqp.errors import InputError
 from svmqp.problems.answer import Answer
+from svmqp.problems.extended import extended_answer
 from svmqp.problems.frozen import Frozen
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import SolveInfo, Status
@@ -82,12 +83,22 @@ def _loses_whole_digits(part: Numbers) -> bool:
     return part.residue is not None and bool(np.abs(part.residue).max() >= 0.5)
 
 
+def _extended(problem: Problem, parts: dict[str, Numbers]) -> Answer | None:
+    """The answer with all its digits, if it is written as one from extended precision is."""
+    if parts.keys() != {"alpha", "coefficients", "b"} or parts["coefficients"].residue is None:
+        return None
+    alpha, coefficients, b = (parts[name].exact() for name in ("alpha", "coefficients", "b"))
+    return extended_answer(problem.form, alpha, coefficients, b[0]) if b.size == 1 else None
+
+
 def _answer_from(problem: Problem, parts: dict[str, Any]) -> Answer:
     """A user's parts, checked and laid out flat."""
     form, parts = problem.form, problem.respelled(parts)
     _check_names(problem, parts.keys())
     checked = _checked_parts(problem, parts)
     is_exact = _is_exact(parts, checked) and form.is_standard and problem.is_rational
+    if not is_exact and (extended := _extended(problem, checked)):
+        return extended
     arrays = {name: part.exact() if is_exact else part.values for name, part in checked.items()}
     for name in arrays.keys() & {"alpha", "xi", "mu"}:
         arrays[name] = arrays[name].ravel(form.order)
@@ -171,7 +182,7 @@ class Solution(Frozen, Printable):
     @cached_property
     def parts(self) -> dict[str, Array]:
         """What was given, as arguments that make this solution again. :meta private:"""
-        parts = dict(self.answer.given)
+        parts = {**self.answer.given, **self.answer.unrounded}
         for name in parts.keys() & {"alpha", "xi", "mu"}:
             parts[name] = self._shaped(name, parts[name])
         if "offsets" in parts:
@@ -262,8 +273,8 @@ class Solution(Frozen, Printable):
 
     def decision_function(self, X: Any) -> Array:
         """w·φ(x) + b for each row of X. With `Precomputed`, X holds k(new row, training row)."""
-        scores = self.answer.normal.evaluate(self.problem.points.checked_new(X))
-        return scores + self.problem.bias(self.offsets)
+        new = self.problem.points.checked_new(X)
+        return self.answer.normal.values_at(new, self.problem.bias(self.offsets))
 
     def predict(self, X: Any) -> Array:
         """The label, or for regression the value, of each row of X. Ties go to the first class."""

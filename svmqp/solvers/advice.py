@@ -1,12 +1,36 @@
-"""Why a solver was slow, where the data show it."""
+"""Why a solver was slow or fell short, where the data or the answer show it."""
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.kernels.functions import Polynomial
+from svmqp.kernels.functions import RBF, Polynomial
+from svmqp.problems.answer import Answer
 from svmqp.problems.standard_form import StandardForm
 
-_WIDE_RATIO = 300
+_WIDE_RATIO, _MOST_CANCELLATION = 300, 1e5
+
+
+def precision_advice(answer: Answer) -> str | None:
+    """Whether rounding α to floats alone moves the margins by more than a solve allows."""
+    form = answer.form
+    if answer.is_exact or form.points.is_linear or not answer.has_dual:
+        return None
+    largest = np.abs(answer.alpha).max()
+    terms = (
+        np.abs(answer.alpha)
+        @ form.combine_sizes(form.points.lengths())
+        * form.points.lengths().max()
+    )
+    if not terms > _MOST_CANCELLATION * form.unit:
+        return None
+    cause = (
+        f"alpha reaches {largest:.0e}, so the terms of w cancel in too many of float64's digits."
+    )
+    if not form.is_hard_margin:
+        return f"{cause} Lower C, or raise tol."
+    if isinstance(form.points.kernel, RBF):
+        return f"{cause} The classes are only barely separable. Raise gamma, or use a finite C."
+    return f"{cause} The classes are barely separable, or not at all. Use a finite C."
 
 
 def scale_advice(form: StandardForm) -> str | None:

@@ -1,26 +1,34 @@
 """From a choice of solver to an outcome. "auto" tries the solvers that suit the problem in turn."""
 
+import math
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.inputs import to_floats
-from svmqp.errors import InputError
+from svmqp.errors import InputError, NotSeparableError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
+from svmqp.kernels.functions import Polynomial
 from svmqp.problems.answer import Answer
+from svmqp.problems.extended import can_be_extended
+from svmqp.problems.points import linear_points
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.solvers.base import Request, problem_of
 from svmqp.solvers.driver import Outcome, run
+from svmqp.solvers.exact.extended import Extended, suits_extended
+from svmqp.solvers.exact.sizes import elimination_is_slow
 from svmqp.solvers.exact.solver import Exact
 from svmqp.solvers.interior.multiclass import MOST_VARIABLES, variables_of
+from svmqp.solvers.interior.solver import Interior
 from svmqp.solvers.registry import SOLVERS, Choice, make_solver
 from svmqp.verification.assessment import Verdict, assess, ranking
 
-_EXACT_FALLBACK_SECONDS = 4.0
+_EXACT_SECONDS, _EXTENDED_SECONDS = 4.0, 60.0  # The most that "auto" gives to each.
 _MOST_ROWS_FOR_SECOND_SOLVER = 3000
 _FEW_VARIABLES = 500
 
@@ -88,18 +96,50 @@ def _rounded(exact: Outcome, tol: float) -> Outcome:
     return exact
 
 
+def _by_feature_map(problem: Problem, request: Request) -> Answer | None:
+    """A start for a polynomial kernel. Its Gram matrix squares the features' condition number."""
+    points, kernel = problem.points, problem.points.working_kernel
+    if not isinstance(kernel, Polynomial):
+        return None
+    if math.comb(points.n_features + kernel.degree, kernel.degree) > min(points.count, 1000):
+        return None
+    mapped = problem.replaced(linear_points(kernel.feature_map(points.data)))
+    try:
+        outcome = run(Interior(mapped, replace(request, start=None)))
+    except NotSeparableError:  # That is proven only for the rounded features.
+        return None
+    found = outcome.assessment
+    return Answer(problem.form, alpha=found.answer.alpha) if found.shortfall < 1e-3 else None
+
+
+def _with_more_digits(best: Outcome, request: Request) -> Iterator[Outcome]:
+    """The ways that go beyond float64, as far as they suit the problem."""
+    problem, form = best.problem, best.problem.form
+    is_slow = can_be_extended(form) and elimination_is_slow(form.points, form.points.count)
+    if not (is_slow or Exact.refusal(form)):
+        exact = _exactly(best, replace(request, clock=request.clock.within(_EXACT_SECONDS)))
+        yield _rounded(exact, request.tol) if exact.status is Status.OPTIMAL else exact
+    if can_be_extended(form) and not request.clock.tick():
+        request = replace(request, clock=request.clock.within(_EXTENDED_SECONDS))
+        start = Answer(form, alpha=best.assessment.answer.alpha)
+        if best.assessment.shortfall > 1e-4:
+            start = _by_feature_map(problem, request) or start
+        if suits_extended(start):
+            yield run(Extended(problem, replace(request, start=start, refine=False, handover=None)))
+
+
 def _automatically(what: Problem | Formulation, request: Request) -> Outcome:
-    """Floats first. Where their certificate fails, a small problem is solved exactly."""
+    """Floats first. Where their certificate fails, a small problem gets more digits."""
     if request.options:
         raise InputError('options go to one solver, so name it. "auto" may try several.')
     best = _best_in_floats(what, request)
-    if _has_ended(best, request) or not request.refine or Exact.refusal(best.problem.form):
-        return best
-    exact = _exactly(best, replace(request, clock=request.clock.within(_EXACT_FALLBACK_SECONDS)))
-    if exact.status is not Status.OPTIMAL:
+    if _has_ended(best, request) or not request.refine:
         return best
     tried = (*best.info.tried_first, best.info.solver)
-    return _rounded(exact._replace(info=replace(exact.info, tried_first=tried)), request.tol)
+    for outcome in _with_more_digits(best, request):
+        if outcome.status is Status.OPTIMAL:
+            return outcome._replace(info=replace(outcome.info, tried_first=tried))
+    return best._replace(status=Status.TIME_LIMIT) if request.clock.tick() else best
 
 
 def dispatch(what: Problem | Formulation, solver: Choice, request: Request) -> Outcome:

@@ -9,7 +9,7 @@ from svmqp.problems.answer import Answer, zero_answer
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.solution import Solution
-from svmqp.solvers.advice import scale_advice
+from svmqp.solvers.advice import precision_advice, scale_advice
 from svmqp.solvers.base import Attempt, Request, Solver
 from svmqp.solvers.refinement.refine import NOT_REFINED, Refined, refine
 from svmqp.verification.assessment import Assessment, Verdict, assess, ranking
@@ -78,7 +78,7 @@ def run(solver: Solver) -> Outcome:
         gap=best.gap,
         seconds=time.perf_counter() - started,
         refinement_seconds=sum(one.seconds for one in refinements),
-        advice=_advice(best) if attempt.stop or status is not Status.OPTIMAL else None,
+        advice=_advice(best, status) if attempt.stop or status is not Status.OPTIMAL else None,
     )
     return Outcome(solver.problem, best, status, info)
 
@@ -90,10 +90,13 @@ def _without_nan(attempt: Attempt) -> Attempt:
     return Attempt(zero_answer(attempt.answer.form), 1.0, Status.SOLVER_FAILED, attempt.words)
 
 
-def _advice(best: Assessment) -> str | None:
-    if best.verdict is not Verdict.OPTIMAL and best.is_blurred:
-        return advice_on_stored_matrix(best) or scale_advice(best.answer.form)
-    return scale_advice(best.answer.form)
+def _advice(best: Assessment, status: Status) -> str | None:
+    stored = (
+        advice_on_stored_matrix(best) if status is not Status.OPTIMAL and best.is_blurred else None
+    )
+    advice = stored or scale_advice(best.answer.form)
+    is_stuck = status in (Status.STALLED, Status.ITERATION_LIMIT)
+    return advice or (precision_advice(best.answer) if is_stuck else None)
 
 
 def _stages(solver: Solver) -> list[tuple[float, bool]]:

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.inputs import Numbers, to_float, to_floats
 from svmqp._numerics.locks import Locked, LockedDict
 from svmqp._numerics.types import Array, Matrix, Real
 from svmqp.kernels.expansions import expansion_values
+from svmqp.problems.extended import extended_values
 from svmqp.problems.multiclass import Multiclass
 from svmqp.problems.normal import explicit, normal_from
 from svmqp.problems.problem import Problem
@@ -95,6 +96,18 @@ class Part(Split):
             parts[name][places] = cut
         return Solution.of(problem, Solution(problem, **parts).answer, self.status, self.info)
 
+    def decision_values(self, new: Numbers) -> Array:
+        """f(x) at new points that the whole problem has checked."""
+        points = self.whole.points
+        if self.w is not None:
+            return to_floats(explicit(points, self.w).values_at(new, self.b))
+        known = self.given.get("coefficients", self.coefficients)
+        coefficients = np.zeros(points.count, dtype=known.dtype)
+        coefficients[self.support] = known
+        if known.dtype != self.coefficients.dtype:
+            return extended_values(points, coefficients, self.b, new)
+        return to_floats(normal_from(points, coefficients).values_at(new, self.b))
+
     def certify(self) -> Certificate:
         """`certificate`, without keeping it. Its tolerance is at least `verify`'s usual one."""
         if "certificate" in vars(self):
@@ -151,9 +164,6 @@ class Ensemble(Locked):
             )
         values += [to_float(part.b) for part in self.parts]
         for at, part in enumerate(self.parts):
-            if not is_shared or part.coefficients.dtype == object:
-                spread = np.zeros(points.count, dtype=part.coefficients.dtype)
-                spread[part.support] = part.coefficients
-                normal = normal_from(points, spread) if part.w is None else explicit(points, part.w)
-                values[:, at] = to_floats(normal.evaluate(new) + part.b)
+            if not is_shared or part.given.get("alpha", part.coefficients).dtype == object:
+                values[:, at] = part.decision_values(new)
         return values

@@ -79,10 +79,11 @@ class DualBound:
 
     def __init__(self, answer: Answer) -> None:
         self._answer, form = answer, answer.form
-        alpha = nearly_feasible(form, answer.alpha)
+        alpha = answer.alpha if answer.is_feasible else nearly_feasible(form, answer.alpha)
         is_unchanged = np.array_equal(alpha, answer.alpha)
         self.repaired = answer if is_unchanged else Answer(form, alpha=alpha)
-        self.correction = None if answer.is_exact else exact_correction(form, alpha)
+        self._is_feasible = answer.is_exact or answer.is_feasible
+        self.correction = None if self._is_feasible else exact_correction(form, alpha)
 
     def value(self) -> Value:
         """An α that is feasible but for rounding is valued at the feasible point beside it."""
@@ -93,7 +94,7 @@ class DualBound:
                 likely_change = 0  # The columns of B are nearly dependent.
             # D is concave and D(0) = 0, so shrinking α takes no more than that share off D.
             value = (value + change).widened(self.correction.shrinkage)
-        elif not self._answer.is_exact:
+        elif not self._is_feasible:
             value = Interval(-math.inf, value.high)
         if self.repaired is self._answer:
             return Value(value, value, partial(_plus, self._answer.dual_estimate, likely_change))

@@ -63,7 +63,9 @@ def _float_resolution(answer: Answer, unit: float) -> Array:
         roots = np.sqrt(points.gram.diagonal)
         scores = roots * np.max(roots @ sizes)
     scores = form.combine_sizes(scores)
-    return 16 * UNIT * (scores + abs(form.B) @ np.abs(answer.offsets) + unit)
+    return 16 * (
+        answer.normal.resolution * (scores + abs(form.B) @ np.abs(answer.offsets)) + UNIT * unit
+    )
 
 
 def _cutoff_from(distances: Array) -> float:

@@ -161,7 +161,10 @@ def _is_zero(assessment: Assessment, answer: Answer, length: float, cutoff: floa
         return bool(answer.normal.norm_squared().high == 0)
     if assessment.floor or form.is_homogeneous:  # w = 0 then needs a proof.
         return bool(assessment.floor) and length**2 <= 2 * assessment.nearly_zero
-    if np.ptp(answer.normal.scores.high, axis=0).max() > 2 * cutoff:
+    if (
+        np.ptp(answer.normal.decision_values(-answer.normal.scores.high[0]), axis=0).max()
+        > 2 * cutoff
+    ):
         return False
     terms = np.abs(answer.alpha) @ distances_from_centre(form)[0]
     return bool(length <= max(cutoff / answer.unit, 16 * math.sqrt(UNIT)) * terms)

@@ -85,26 +85,29 @@ class _ExactSpace(Space):
         self.basis = np.delete(self.basis, place)
 
 
-def solve_exactly(
-    guess: Answer, most_steps: float, is_late: Callable[[], bool] = lambda: False
-) -> tuple[Array, int]:
-    """The optimal α from a float guess, or where the method had got to, and the steps taken."""
+def feasible_start(guess: Answer) -> tuple[Array, Array, Array]:
+    """An exactly feasible c near a float guess, and its bounds, on the rows that have a cost."""
     form, rows = guess.form, guess.form.counted
-    y, costs = form.S.data.astype(int).astype(object), form.exact_costs.exact
-    to_flint = np.vectorize(rational.to_flint, otypes=[object])
-    y, zero = y[rows], rational.to_flint(0)
-    limits = y * (costs[rows] if form.is_hard_margin else to_flint(costs[rows]))
-    lowest, highest = np.where(y > 0, zero, limits), np.where(y > 0, limits, zero)
+    y, costs = form.S.data[rows].astype(int).astype(object), form.exact_costs.exact[rows]
+    to_flint, zero = np.vectorize(rational.to_flint, otypes=[object]), rational.to_flint(0)
+    limits = y * (costs if form.is_hard_margin else to_flint(costs))
     alpha = np.maximum(guess.alpha[rows], 0)
     at_top = alpha >= form.costs[rows] * (1 - 1e-14)
     c = np.where(at_top, limits, y * to_flint(alpha))
     take_off(c.sum(), c, 0 * c, np.argsort(np.where(at_top, 0, -alpha), kind="stable"))
+    return c, np.where(y > 0, zero, limits), np.where(y > 0, limits, zero)
 
+
+def solve_exactly(
+    guess: Answer, most_steps: float, is_late: Callable[[], bool] = lambda: False
+) -> tuple[Array, int]:
+    """The optimal α from a float guess, or where the method had got to, and the steps taken."""
+    form, rows, (c, lowest, highest) = guess.form, guess.form.counted, feasible_start(guess)
     method = ActiveSet(_ExactSpace(form, c), c, lowest, highest)
     try:
         method.run(lambda steps: steps >= most_steps or is_late())
     except Unbounded as ray:
         refuse_if_hulls_meet(form, rows[ray.rows], is_late)
     exact = np.full(form.n_constraints, Fraction(0), dtype=object)
-    exact[rows] = rational.to_fractions(c * y)
+    exact[rows] = rational.to_fractions(abs(c))
     return exact, method.steps
