@@ -34,7 +34,7 @@ from typing import Any
 
 from flint import arb, ctx, fmpq
 
-WITHIN, NOT_SHOWN, DAMAGED, NOT_COVERED = 0, 1, 2, 3  # The exit codes.
+WITHIN, NOT_SHOWN, DAMAGED, NOT_COVERED, NOT_WRITTEN = range(5)  # The exit codes.
 BITS = 512
 MOST_OPERATIONS = 10**9  # For kernel values: rows × support vectors × (entries in a row + 10).
 Point = dict[int, arb]  # The entries that are not zero, by column.
@@ -500,7 +500,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--tol", type=float, default=1e-6, help="relative gap (default: 1e-6)")
     parser.add_argument("--atol", type=float, default=0, help="absolute gap that passes too")
     options = parser.parse_args(arguments)
-    return referee(options.solution, options.tol, options.atol)
+    try:
+        code = referee(options.solution, options.tol, options.atol)
+        sys.stdout.flush()
+    except OSError as error:  # Python's own exit code, 1, would read as a verdict.
+        print(f"referee: the result cannot be written: {error.strerror}.", file=sys.stderr)
+        sys.stdout = None  # Or Python would try again on its way out.
+        return NOT_WRITTEN
+    return code
 
 
 if __name__ == "__main__":

@@ -84,6 +84,8 @@ def _is_plainly_indefinite(matrix: Array) -> bool:
 
 def is_positive_semidefinite(matrix: Array) -> bool:
     """Decide it exactly for a symmetric matrix."""
+    if _is_plainly_definite(matrix):
+        return True
     if _is_plainly_indefinite(matrix):
         return False
     # It is so exactly when a largest independent set of rows gives a positive definite block.

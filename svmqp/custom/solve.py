@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from svmqp._numerics.jit import working_time
 from svmqp.custom.answer import CustomSolution, Source
 from svmqp.custom.compiled import CompiledModel
 from svmqp.custom.conic.search import search
@@ -30,7 +31,7 @@ def solve_compiled(
     witness, info, has_answer = search(
         model.program, tol, clock, solver=solver, refine=refine, measure=model.measure
     )
-    if witness.assessed(tol).verdict is Verdict.OPTIMAL:
+    if info.gap < np.inf and witness.assessed(tol).verdict is Verdict.OPTIMAL:
         status = Status.OPTIMAL
     elif clock.tick():
         status = Status.TIME_LIMIT
@@ -49,7 +50,10 @@ def solve(
     seconds: float | None,
     progress: bool | None,
 ) -> CustomSolution:
+    started = working_time()
     model = compiled(custom)
+    if seconds:  # cvxpy's work on the model cannot be cut short, but it counts.
+        seconds = max(seconds - (working_time() - started), 1e-6)
     if tol is None:
         tol = _CURVED_TOL if model.curved else _QUADRATIC_TOL
     with Clock(seconds, tol, progress) as clock:

@@ -106,6 +106,12 @@ class Clock:
         other._deadline = min(self._deadline, working_time() + seconds)
         return other
 
+    def at_least(self, seconds: float) -> "Clock":
+        """A clock for a last task, which gets these seconds even if time has run out."""
+        other = copy.copy(self)
+        other._deadline = max(self._deadline, working_time() + seconds)
+        return other
+
     def __enter__(self) -> "Clock":
         return self
 

@@ -76,6 +76,11 @@ class ConicProgram:
         curvatures, q, A, b = map(abs, arrays)
         return Scales(curvatures, q, A, b, self.cones, self.is_bound)
 
+    @cached_property
+    def factoring_cost(self) -> float:
+        """About the operations that a sparse factorisation of its optimality conditions takes."""
+        return sum(float(np.square(np.diff(M.indptr), dtype=float).sum()) for M in (self.A, self.P))
+
     def objective(self, x: Array) -> float:
         return float(x @ (self.P @ x) / 2 + self.q @ x + self.offset)
 

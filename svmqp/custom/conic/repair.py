@@ -23,6 +23,7 @@ from svmqp.custom.conic.backends import by_clarabel
 from svmqp.custom.conic.cones import POLYHEDRAL, Kind
 from svmqp.custom.conic.program import ConicProgram
 from svmqp.custom.conic.scales import power_of_two
+from svmqp.solvers.clock import Clock
 
 _MOST_ROUNDS = 8
 _ACCURACY = 1e-13  # of a row's terms in Δ, which are themselves about as small as x's rounding.
@@ -32,7 +33,7 @@ _DEPTHS = 1e-3, 1e-7  # How far inside the cones the second point is sought, in 
 _STEPS = np.logspace(-16, 0, 33)
 
 
-def _correction(A: Matrix, b: Array, costs: Array, seconds: float) -> Array | None:
+def _correction(A: Matrix, b: Array, costs: Array, clock: Clock) -> Array | None:
     """A Δ with AΔ ≤ b and a small costsᵀ|Δ|, or None if none is found."""
     delta = np.zeros(len(costs))
     for _ in range(_MOST_ROUNDS):
@@ -48,7 +49,7 @@ def _correction(A: Matrix, b: Array, costs: Array, seconds: float) -> Array | No
             sparse.hstack([A[near], -A[near]]),
             residuals[near] / worst,
             method="highs-ds",
-            options={"time_limit": seconds},
+            options={"time_limit": max(clock.remaining, 1e-3)},
         )
         if not result.success:
             break
@@ -57,7 +58,7 @@ def _correction(A: Matrix, b: Array, costs: Array, seconds: float) -> Array | No
 
 
 def _corrected(
-    program: ConicProgram, x: Array, sizes: Array, seconds: float
+    program: ConicProgram, x: Array, sizes: Array, clock: Clock
 ) -> tuple[float, Array] | None:
     """The objective and the slacks at x + Δ. `sizes` are the rows'."""
     slack = -product(sparse.hstack([program.A, -program.b[:, None]], "csr"), np.append(x, 1.0)).high
@@ -74,21 +75,21 @@ def _corrected(
     shares = np.abs(gradient) * units / max(abs(value), program.scales.objective)
     if not all(np.isfinite(part).all() for part in (A.data, b, shares)):
         return None
-    step = _correction(A @ sparse.diags(units), b, np.clip(shares, *_COSTS), seconds)
+    step = _correction(A @ sparse.diags(units), b, np.clip(shares, *_COSTS), clock)
     if step is None:
         return None
     delta = units * step
     return value + float(delta @ (gradient + program.P @ delta / 2)), slack - program.A @ delta
 
 
-def feasible_value(program: ConicProgram, x: Array, sizes: Array, seconds: float) -> float:
-    """It is infinite if no feasible point is found. `seconds` is for each call of a solver."""
+def feasible_value(program: ConicProgram, x: Array, sizes: Array, clock: Clock) -> float:
+    """It is infinite if no feasible point is found."""
     curved = [cones for cones in program.cones if cones.kind not in POLYHEDRAL]
 
     def is_inside(slack: Array) -> bool:
         return all(cones.surely_contain(slack[cones.rows]) for cones in curved)
 
-    if not (first := _corrected(program, x, sizes, seconds)):
+    if not (first := _corrected(program, x, sizes, clock)):
         return math.inf
     value, slack = first
     if is_inside(slack):
@@ -97,8 +98,8 @@ def feasible_value(program: ConicProgram, x: Array, sizes: Array, seconds: float
     for cones in curved:
         inwards[cones.rows] = sizes[cones.rows] * cones.centre
     for depth in _DEPTHS:
-        point = by_clarabel(replace(program, b=program.b - depth * inwards), seconds).point
-        if point and (second := _corrected(program, point[0], sizes, seconds)):
+        point = by_clarabel(replace(program, b=program.b - depth * inwards), clock).point
+        if point and (second := _corrected(program, point[0], sizes, clock)):
             inner_value, inner_slack = second
             for step in _STEPS:
                 if is_inside((1 - step) * slack + step * inner_slack):

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from svmqp._numerics.types import Array, Matrix
 from svmqp.custom.conic.cones import Cones
 
-_PROPAGATION_ROUNDS = 6
+_PROPAGATION_ROUNDS, _MOST_SORTED = 6, 100
 _LEAST_SPREAD = 1e-14  # Less is rounding.
 _NEGLIGIBLE = 1000  # A term this many times smaller than its neighbours sets no scale.
 
@@ -23,9 +24,22 @@ def power_of_two(values: Array | float) -> Array:
 
 def _medians(groups: Array, values: Array, count: int) -> Array:
     """The median of each group's values, and 0 for a group without any."""
-    sizes, ordered = np.bincount(groups, minlength=count), values[np.lexsort((values, groups))]
-    middles = np.cumsum(sizes) - (sizes + 1) // 2
-    return np.where(sizes > 0, np.append(ordered, 0)[middles], 0)
+    sizes = np.bincount(groups, minlength=count)
+    is_few = sizes[groups] <= _MOST_SORTED
+    few, few_sizes = values[is_few], np.where(sizes <= _MOST_SORTED, sizes, 0)
+    ordered, middles = (
+        few[np.lexsort((few, groups[is_few]))],
+        np.cumsum(few_sizes) - (few_sizes + 1) // 2,
+    )
+    medians = np.where(few_sizes > 0, np.append(ordered, 0)[middles], 0)
+    # For a large group, a selection is many times quicker than its share of the sort.
+    grouped = sparse.csc_matrix(
+        (values, groups, np.arange(len(groups) + 1)), (count, len(groups))
+    ).tocsr()
+    for group in np.flatnonzero(sizes > _MOST_SORTED):
+        members = grouped.data[grouped.indptr[group] : grouped.indptr[group + 1]]
+        medians[group] = np.partition(members, len(members) // 2)[len(members) // 2]
+    return medians
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +68,8 @@ class Scales:
 
     def _propagated(self, units: Array, sizes: Array, sizes_at: Callable[[Array], Array]) -> Array:
         """Each unit that is 0 becomes the move that changes a typical row by that row's size."""
-        entries = self.A.tocoo()
-        for _ in range(_PROPAGATION_ROUNDS):
+        entries = self.A.tocoo(copy=False)
+        for _ in range(_PROPAGATION_ROUNDS if not units.all() else 0):
             is_new = (sizes[entries.row] > 0) & (units[entries.col] == 0)
             if not is_new.any():
                 break
@@ -105,21 +119,31 @@ class Scales:
         steps = self.q * self.variables + self.curvatures * self.variables**2
         return float(steps[steps > 0].min(initial=1))
 
-    def _smallest_terms(self, units: Array) -> Array:
-        """minⱼ |Aᵢⱼ|·unitsⱼ for each row i.
+    @cached_property
+    def _notable_entries(self) -> Matrix:
+        """A, less the entries that are negligible in their column, as rounding in the data is.
 
-        An entry that is negligible in its column does not count, or rounding in the data would set
-        the scale. It is compared as written, and with each row's largest entry scaled to 1.
+        An entry is compared as written, and with each row's largest entry scaled to 1.
         """
-        entries, count = self.A.tocoo(), len(units)
+        entries, count = self.A.tocoo(), len(self.q)
         scaled = entries.data / self._largest_terms(np.ones(count))[entries.row]
         as_written, as_scaled = (
             _NEGLIGIBLE * sizes >= _medians(entries.col, sizes, count)[entries.col]
             for sizes in (entries.data, scaled)
         )
-        counts = (as_written | as_scaled) & (units[entries.col] > 0)
-        least = np.full(len(self.b), np.inf)
-        np.minimum.at(least, entries.row[counts], (entries.data * units[entries.col])[counts])
+        notable = self.A.copy()
+        notable.data = entries.data * (as_written | as_scaled)
+        notable.eliminate_zeros()
+        return notable
+
+    def _smallest_terms(self, units: Array) -> Array:
+        """minⱼ |Aᵢⱼ|·unitsⱼ for each row i, over its notable entries whose unit is not 0."""
+        A, least = self._notable_entries, np.full(len(self.b), np.inf)
+        terms, is_used = (
+            A.data * np.where(units > 0, units, np.inf)[A.indices],
+            np.diff(A.indptr) > 0,
+        )
+        least[is_used] = np.minimum.reduceat(terms, A.indptr[:-1][is_used])
         return least
 
     def strict_rows(self, objective_size: float) -> Array:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -21,7 +21,10 @@ from svmqp.solvers.clock import Clock
 
 _BRIEF_ITERATIONS, _PATIENT_ITERATIONS = 1000, 50_000
 _MOST_SETBACKS = 2  # Steps in a row that do not halve the gap, after which refinement gives up.
-_LEAST_REPAIR_SECONDS = 1.0  # The best answer is checked even if time has run out.
+_LEAST_REPAIR_SECONDS = 0.5  # The best answer is checked even if time has run out.
+# For `Clock.runs_out_during`: a check's cost per matrix entry, and SuperLU's slowness beside BLAS.
+_CHECK_OPERATIONS, _SPARSE_SLOWNESS = 3000, 20
+_LARGE = 100_000  # matrix entries
 _LEAST_GAP = 1e-12  # Refinement has nothing more to give below this.
 
 
@@ -38,13 +41,15 @@ class _Scaling:
 
     def __init__(self, program: ConicProgram, *, is_scaled: bool) -> None:
         self._units, self._sizes, self._cost = np.ones_like(program.q), np.ones_like(program.b), 1.0
-        if is_scaled:
-            self._units = power_of_two(program.scales.variables)
-            self._sizes = power_of_two(program.scales.rows)
+        if not is_scaled:
+            self.program = replace(program, offset=0.0)
+            return
+        self._units = power_of_two(program.scales.variables)
+        self._sizes = power_of_two(program.scales.rows)
         across, down = sparse.diags(self._units), sparse.diags(1 / self._sizes)
         P, q = sparse.csr_matrix(across @ program.P @ across), program.q * self._units
         steps = np.abs(q) + P.diagonal()
-        if is_scaled and steps.any():
+        if steps.any():
             self._cost = 2.0 ** np.round(np.median(np.log2(steps[steps > 0])))
         A, b = sparse.csr_matrix(down @ program.A @ across), program.b / self._sizes
         self.program = ConicProgram(P / self._cost, q / self._cost, 0.0, A, b, program.cones)
@@ -55,14 +60,22 @@ class _Scaling:
 
 def _replies(program: ConicProgram, solver: str, clock: Clock) -> Iterator[tuple[_Scaling, Reply]]:
     """Neither scaling suits every program, so both get their turn."""
+    if program.A.nnz > _LARGE and clock.tick():
+        yield _Scaling(program, is_scaled=False), Reply(solver, "not started", 0, None)
+        return
     scaled, unscaled = _Scaling(program, is_scaled=True), _Scaling(program, is_scaled=False)
     if solver != "clarabel" and program.is_quadratic:
-        yield scaled, by_osqp(scaled.program, 1e-6, _BRIEF_ITERATIONS, clock.remaining)
+        yield scaled, by_osqp(scaled.program, 1e-6, _BRIEF_ITERATIONS, clock)
     for scaling in (scaled, unscaled):
         if solver == "osqp":
-            yield scaling, by_osqp(scaling.program, 1e-10, _PATIENT_ITERATIONS, clock.remaining)
+            yield scaling, by_osqp(scaling.program, 1e-10, _PATIENT_ITERATIONS, clock)
         else:
-            yield scaling, by_clarabel(scaling.program, clock.remaining)
+            yield scaling, by_clarabel(scaling.program, clock)
+
+
+def _while_time_lasts(steps: Iterator[Any], cost: float, clock: Clock) -> Iterator[Any]:
+    while not clock.runs_out_during(cost) and (step := next(steps, None)):
+        yield step
 
 
 def _refined(found: Found, iterates: Iterator[Witness], clock: Clock) -> Found:
@@ -85,10 +98,10 @@ def _refined(found: Found, iterates: Iterator[Witness], clock: Clock) -> Found:
 
 def _repaired(found: Found, clock: Clock) -> Found:
     """With the value of a feasible point in its upper bound."""
-    witness, value = found.witness, math.inf
-    if found.info.gap < math.inf:
-        seconds = max(clock.remaining, _LEAST_REPAIR_SECONDS)
-        value = feasible_value(witness.program, witness.point.x, witness.strict_sizes, seconds)
+    witness, clock = found.witness, clock.at_least(_LEAST_REPAIR_SECONDS)
+    if found.info.gap == math.inf:
+        return found._replace(witness=replace(witness, feasible_value=math.inf))
+    value = feasible_value(witness.program, witness.point.x, witness.strict_sizes, clock)
     witness = replace(witness, feasible_value=value)
     info = replace(found.info, gap=witness.assessed(found.info.tol).accuracy)
     return found._replace(witness=witness, info=info)
@@ -123,16 +136,22 @@ def search(
 ) -> Found:
     """`measure` gives a point's value and slacks from a model's own expressions."""
     nominal = program.nominal  # No solver can lessen the uncertainty, so it comes in last.
+    entries = nominal.A.nnz + nominal.P.nnz
+    is_large = entries > _LARGE
 
     def witness_at(x: Array, z: Array) -> Witness:
         x = np.clip(x, *nominal.box)
         point = measure(x) if measure else Point(x, nominal.objective(x), nominal.b - nominal.A @ x)
         return Witness(nominal, point, z)
 
+    def cannot_check() -> bool:
+        """A small model's last answer is checked even after time has run out."""
+        return is_large and clock.runs_out_during(_CHECK_OPERATIONS * entries)
+
     def attempt(scaling: _Scaling, reply: Reply) -> Found:
         nothing = np.zeros_like(nominal.q), np.zeros_like(nominal.b)
         witness = witness_at(*scaling.unscaled(*reply.point or nothing))
-        gap = witness.assessed(tol).accuracy
+        gap = math.inf if cannot_check() else witness.assessed(tol).accuracy
         info = SolveInfo(
             formulation="custom",
             solver=reply.solver,
@@ -147,7 +166,8 @@ def search(
         )
         found = Found(witness, info, reply.point is not None)
         if reply.point and refine and can_refine(nominal) and not clock.tick(min(gap, 1)):
-            pairs = newton_iterates(scaling.program, *reply.point)
+            cost = _SPARSE_SLOWNESS * nominal.factoring_cost
+            pairs = _while_time_lasts(newton_iterates(scaling.program, *reply.point), cost, clock)
             found = _refined(found, (witness_at(*scaling.unscaled(*pair)) for pair in pairs), clock)
         return _repaired(found, clock) if repair else found
 
@@ -159,8 +179,9 @@ def search(
             break
     best = min(reversed(attempts), key=_rank)
     witness = replace(best.witness, program=program)
-    assessment = witness.assessed(tol)
-    gap, advice = assessment.accuracy, assessment.obstacle
+    gap, advice = math.inf, None
+    if not cannot_check():
+        gap, advice = (assessment := witness.assessed(tol)).accuracy, assessment.obstacle
     if not best.info.gap <= tol and (claim := _claim_of_no_optimum(attempts)):
         gap, advice = math.inf, claim  # A nearly feasible point says nothing, if none is feasible.
     others = dict.fromkeys(one.info.solver for one in attempts)
