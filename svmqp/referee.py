@@ -299,17 +299,24 @@ def point(entries: Iterable[tuple[int, Any]], name: str) -> Point:
     return {column: ball(x) for column, value in entries if (x := number(value, name))}
 
 
-def read_points(X: Any) -> tuple[list[Point], int]:
+def read_points(X: Any, name: str = "X") -> tuple[list[Point], int]:
     """The rows, and the number of columns."""
     if isinstance(X, list):
-        return [point(enumerate(listed(x, "each row of X", len(X[0]))), "X") for x in X], len(X[0])
+        width = len(X[0])
+        return [point(enumerate(listed(x, f"each row of {name}", width)), name) for x in X], width
     starts, columns, values, width = X["starts"], X["columns"], X["values"], X["width"]
     is_sound = starts == sorted(starts) and starts[0] == 0 and starts[-1] == len(values)
-    require(is_sound and len(columns) == len(values), "the starts of X do not fit its entries")
-    require(all(type(k) is int and 0 <= k < width for k in columns), "X has a column out of range")
+    require(
+        is_sound and len(columns) == len(values), f"the starts of {name} do not fit its entries"
+    )
+    require(
+        all(type(k) is int and 0 <= k < width for k in columns), f"{name} has a column out of range"
+    )
     rows = [slice(*ends) for ends in pairwise(starts)]
-    require(all(len({*columns[row]}) == len(columns[row]) for row in rows), "X repeats a column")
-    return [point(zip(columns[row], values[row], strict=True), "X") for row in rows], width
+    require(
+        all(len({*columns[row]}) == len(columns[row]) for row in rows), f"{name} repeats a column"
+    )
+    return [point(zip(columns[row], values[row], strict=True), name) for row in rows], width
 
 
 def read_kernel(data: dict[str, Any]) -> Kernel:
@@ -424,7 +431,9 @@ def read_answer(data: dict[str, Any], problem: Problem, kind: str, width: int) -
                 part = [listed(row, name, 2)[k] for k in (0, 1) for row in listed(part, name, n)]
             answer[name] = vector(part, name, len(problem.s))
         elif name == "w" and problem.kernel is dot and "coefficients" not in data:
-            answer[name] = point(enumerate(listed(part, name, width)), name)
+            rows, length = read_points([part] if isinstance(part, list) else part, name)
+            require(len(rows) == 1 and length == width, f"w must have {width} entries")
+            answer[name] = rows[0]
         else:
             require(name in {"coefficients", *offsets}, f"the answer cannot have {name!r:.40}")
             answer[name] = vector(part, name, n if name == "coefficients" else 1)

@@ -159,6 +159,7 @@ def product(
     vector = read_only(vector)
     if sparse.issparse(matrix):
         parts = map(read_only, (matrix.indptr, matrix.indices, matrix.data))
+        terms = min(terms, matrix.nnz)
         _sparse_sums(*parts, vector, transposed, sums)
     else:
         (_dense_columns if transposed else _dense_rows)(read_only(matrix), vector, sums)

@@ -120,6 +120,29 @@ def dense(matrix: Matrix) -> Array:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
+def is_mostly_unused(matrix: Matrix) -> bool:
+    """Whether it has far more columns than entries, as with hashed features."""
+    return bool(sparse.issparse(matrix) and matrix.shape[-1] > max(10_000, 4 * matrix.nnz))
+
+
+def used_columns(matrix: Matrix) -> tuple[Matrix, Any]:
+    """A matrix that `is_mostly_unused` less its empty columns, and an index of the others."""
+    if not is_mostly_unused(matrix):
+        return matrix, slice(None)
+    columns, places = np.unique(np.append(matrix.indices, 0), return_inverse=True)
+    shape = matrix.shape[0], len(columns)
+    return sparse.csr_matrix((matrix.data, places[:-1], matrix.indptr), shape), columns
+
+
+def with_all_columns(values: Array, columns: Any, width: int) -> Array:
+    """The reverse, for the last axis. Zeros that are never written take no memory."""
+    if isinstance(columns, slice):
+        return values
+    result = np.zeros((*values.shape[:-1], width))
+    result[..., columns] = values
+    return result
+
+
 def column_sizes(matrix: Matrix) -> Array:
     """The largest absolute value in each column."""
     return dense(abs(matrix).max(axis=0)).ravel()
@@ -203,9 +226,15 @@ def checked(data: Any, name: str) -> Numbers:
     return Numbers(values, None if entries is None else to_exact(entries))
 
 
+def _checked_dense(data: Any, name: str) -> Numbers:
+    if is_mostly_unused(data) and data.dtype == float:  # A copy would give its zeros memory.
+        return Numbers(checked(data, name).values.toarray())
+    return checked(dense(data), name)
+
+
 def checked_vector(data: Any, name: str, length: int, per: str = "row") -> Numbers:
     """A vector of a known length. A single row or column counts as one."""
-    result = checked(dense(data), name)
+    result = _checked_dense(data, name)
     shape = result.values.shape
     if result.values.size != length or max(shape, default=1) != length:
         raise InputError(
@@ -224,7 +253,7 @@ def checked_array(data: Any, name: str, shape: tuple[int, ...], per: str) -> Num
     """A vector or matrix of a known shape."""
     if len(shape) < 2:
         return checked_vector(data, name, math.prod(shape), per)
-    result = checked(dense(data), name)
+    result = _checked_dense(data, name)
     if result.values.shape != shape:
         raise InputError(f"{name} needs the shape {shape}, but it has {result.values.shape}.")
     return result

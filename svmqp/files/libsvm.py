@@ -13,7 +13,7 @@ from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset, labels_from_text
 from svmqp.files.reading import Reading
 
-HIGHEST_INDEX = 50_000_000  # w is dense, at 8 bytes a feature.
+HIGHEST_INDEX = 50_000_000  # w is a dense array, though its zeros take no memory.
 _DENSE_UP_TO = 1_000_000
 _LINE = re.compile(r"\s*[^\s,;:]+(\s+\w+:[^\s:]*)+\s*")
 Tokens = tuple[int, list[str]]  # A line's number, and its words.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp._numerics.inputs import column_sizes, dense
+from svmqp._numerics.inputs import column_sizes, dense, used_columns
 from svmqp._numerics.types import Array, Matrix
 
 
@@ -33,7 +33,7 @@ class Reading:
         if self.scale is None:
             return X
         padding = (0, X.shape[1] - len(self.scale))
-        scale = np.pad(self.scale, padding, constant_values=1)
+        scale = np.pad(self.scale, padding, constant_values=1) if any(padding) else self.scale
         if self.shift is not None:
             return (dense(X) - np.pad(self.shift, padding)) / scale
         if not sparse.issparse(X):
@@ -49,7 +49,9 @@ def standardization(X: Matrix) -> tuple[Array | None, Array]:
     if sparse.issparse(X):
         from sklearn.preprocessing import StandardScaler
 
-        return None, StandardScaler(with_mean=False).fit(X).scale_
+        (used, columns), scale = used_columns(X), np.ones(X.shape[1])
+        scale[columns] = StandardScaler(with_mean=False).fit(used).scale_
+        return None, scale
     # Dividing by a power of two is exact, and keeps the squares from overflowing.
     exponents = np.frexp(column_sizes(X))[1]
     small = np.ldexp(X, -exponents)

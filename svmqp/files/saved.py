@@ -8,9 +8,10 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from svmqp._display.tables import plain
-from svmqp._numerics.inputs import Numbers, checked_vector
+from svmqp._numerics.inputs import Numbers, checked_vector, is_mostly_unused
 from svmqp.errors import InputError
 from svmqp.files import encoding
 from svmqp.files.reading import Reading
@@ -123,15 +124,16 @@ def _pieces(value: Any) -> Iterator[str]:
 def save_with_reading(solution: Solution, path: Source, reading: Reading | None) -> None:
     if not isinstance(solution, Solution):
         raise InputError(f"Only a Solution can be saved, not {type(solution).__name__}.")
+    parts = dict(solution.parts)
+    if "w" in parts and is_mostly_unused(solution.problem.X) and not solution.is_exact:
+        parts["w"] = sparse.csr_matrix(np.atleast_2d(parts["w"]))
     document = {
         "format": FORMAT,
         "version": VERSION,
         "status": solution.status.value,
         "info": solution.info and solution.info.to_dict(),
         "reading": plain(reading),
-        "answer": {
-            name: encoding.encode_numbers(Numbers(part)) for name, part in solution.parts.items()
-        },
+        "answer": {name: encoding.encode_numbers(Numbers(part)) for name, part in parts.items()},
         "problem": _encode_problem(solution.problem),
     }
     write_atomically(path, (piece for part in (_pieces(document), ["\n"]) for piece in part))

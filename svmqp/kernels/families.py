@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.compensated import Sums, split_sum
+from svmqp._numerics.inputs import used_columns
 from svmqp._numerics.interval import TINY, UNIT
 from svmqp._numerics.types import Array, Matrix
 from svmqp.kernels import tiles
@@ -150,7 +151,7 @@ def _rbf_gram(points: Matrix, gamma: float) -> Gram:
 
 def gram_of(kernel: Kernel, points: Matrix) -> Gram:
     """The Gram matrix of some points. The kernel is tiled, and is not `Precomputed`."""
-    count = points.shape[0]
+    count, points = points.shape[0], used_columns(points)[0]
     match kernel:
         case Polynomial():
             offsets = np.full(count, float(kernel.coef0) / 2)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.compensated import Sums, add_product, dot2_error, split_sum, two_sum
-from svmqp._numerics.inputs import Numbers, dense
+from svmqp._numerics.inputs import Numbers, dense, used_columns
 from svmqp._numerics.interval import TINY, UNIT
 from svmqp._numerics.jit import bits_float, compiled, float_bits, fma, inlined
 from svmqp._numerics.threads import for_slices
@@ -110,7 +110,7 @@ def enclose_precisely(
     kernel: Polynomial | RBF, data: Numbers, columns: Array, weights: Array
 ) -> Sums | None:
     """K[:, columns] @ weights to about 25 digits, or None where that would take too long."""
-    points = data.values
+    points = used_columns(data.values)[0]
     if sparse.issparse(points):
         points = points[:, np.unique(points.indices)]
     count, features = points.shape

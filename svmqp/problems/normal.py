@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from svmqp._numerics.compensated import Sums, dot, product, split_sum
-from svmqp._numerics.inputs import Numbers, to_floats
+from svmqp._numerics.inputs import Numbers, to_floats, with_all_columns
 from svmqp._numerics.interval import TINY, UNIT, Interval
 from svmqp._numerics.locks import Locked, locked
 from svmqp._numerics.types import Array, Matrix, Real
@@ -80,7 +80,7 @@ class Normal(Locked):
 
 
 class Explicit(Normal):
-    """w for the linear kernel. `error` bounds the rounding in its own entries, if it has any."""
+    """w for the linear kernel. `error` bounds the rounding in its entries on the used columns."""
 
     def __init__(self, points: Points, w: Array, error: Array | None = None) -> None:
         super().__init__(points, w)
@@ -112,10 +112,11 @@ class Explicit(Normal):
         rounded, error = dot(self.values, self.values), self._error
         if error is None or as_computed:
             return rounded
-        return _widened(rounded, error @ (2 * np.abs(self.values) + error))
+        return _widened(rounded, error @ (2 * np.abs(self.values[self.points.used[1]]) + error))
 
     def distance_squared(self, other: Normal) -> float:
-        difference = to_floats(self.values - other.values)
+        differs = np.flatnonzero(self.values != other.values)
+        difference = to_floats(self.values[differs] - other.values[differs])
         return float(difference @ difference)
 
     def evaluate(self, new: Numbers) -> Array:
@@ -249,5 +250,6 @@ def normal_from(points: Points, coefficients: Array) -> Normal:
 
         support = np.flatnonzero(coefficients)
         return Explicit(points, exact_product(data.exact(support).T, coefficients[support]))
-    high, low, error = product(data.values, coefficients, transposed=True, residue=data.residue)
-    return Explicit(points, high, np.abs(low) + error)
+    X, columns = points.used
+    high, low, error = product(X, coefficients, transposed=True, residue=data.residue)
+    return Explicit(points, with_all_columns(high, columns, points.n_features), np.abs(low) + error)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp._numerics.inputs import Numbers, checked_points, dense
+from svmqp._numerics.inputs import Numbers, checked_points, dense, used_columns
 from svmqp._numerics.interval import TINY
 from svmqp._numerics.locks import Locked
 from svmqp._numerics.rounding import assumption_about, warn_of_rounding
@@ -103,6 +103,11 @@ class Points(Locked):
         from svmqp._numerics.rational import is_positive_semidefinite
 
         return not self.is_stored or is_positive_semidefinite(self.data.exact())
+
+    @cached_property
+    def used(self) -> tuple[Matrix, Any]:
+        """The data without a multitude of empty columns, and the index of those that it has."""
+        return used_columns(self.data.values)
 
     @cached_property
     def gram(self) -> Gram:

@@ -35,9 +35,10 @@ def precision_advice(answer: Answer) -> str | None:
 
 def scale_advice(form: StandardForm) -> str | None:
     """A pointer at feature scale, or None if the features are well scaled."""
-    X, kernel = form.points.X, form.points.kernel
+    kernel = form.points.kernel
     if not (form.points.is_linear or isinstance(kernel, Polynomial)):
         return None
+    X, columns = form.points.used
     # One pass with no copy; the ranges of sparse columns include their zeros.
     highs, lows = X.max(axis=0), X.min(axis=0)
     if sparse.issparse(X):
@@ -47,14 +48,15 @@ def scale_advice(form: StandardForm) -> str | None:
     if not len(varying):
         return None
     widest, narrowest = ranges.argmax(), varying[ranges[varying].argmin()]
+    wide, narrow = (at if isinstance(columns, slice) else columns[at] for at in (widest, narrowest))
     remedy = "Feature scale is the likely cause: {}. Standardise the features (--standardize){}."
     if isinstance(kernel, Polynomial) and (largest := form.points.gram.diagonal.max()) > 1e8:
         return remedy.format(f"kernel values reach {largest:.1e}", ", or lower gamma")
     if ranges[widest] > _WIDE_RATIO * ranges[narrowest] and ranges[widest] > 10:
-        spans = f"column {widest} spans {ranges[widest]:.3g} and column {narrowest} only"
+        spans = f"column {wide} spans {ranges[widest]:.3g} and column {narrow} only"
         return remedy.format(f"{spans} {ranges[narrowest]:.3g} (counting from 0)", "")
     if ranges[widest] > _WIDE_RATIO and not form.is_hard_margin:
         return remedy.format(
-            f"column {widest} spans {ranges[widest]:.3g}, which acts as a huge C", ""
+            f"column {wide} spans {ranges[widest]:.3g}, which acts as a huge C", ""
         )
     return None

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from svmqp._numerics.inputs import to_floats
+from svmqp._numerics.inputs import checked_points, is_mostly_unused, to_floats, with_all_columns
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
@@ -18,6 +18,7 @@ from svmqp.problems.extended import can_be_extended
 from svmqp.problems.points import linear_points
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
+from svmqp.solvers.advice import scale_advice
 from svmqp.solvers.base import Request, problem_of
 from svmqp.solvers.driver import Outcome, run
 from svmqp.solvers.exact.extended import Extended, suits_extended
@@ -142,10 +143,30 @@ def _automatically(what: Problem | Formulation, request: Request) -> Outcome:
     return best._replace(status=Status.TIME_LIMIT) if request.clock.tick() else best
 
 
+def _on_used_columns(problem: Problem, solver: Choice, request: Request) -> Outcome:
+    """w is 0 on the empty columns, so the solvers need not see them."""
+    X, columns = problem.points.used
+    narrow, start = problem.replaced(linear_points(checked_points(X).values)), request.start
+    start = start and Answer(narrow.form, alpha=start.alpha)
+    outcome = dispatch(narrow, solver, replace(request, start=start))
+    answer, info = outcome.assessment.answer, outcome.info
+    parts = {name: to_floats(part) for name, part in answer.given.items()}
+    parts["w"] = with_all_columns(to_floats(answer.normal.values), columns, problem.n_features)
+    found = assess(Answer(problem.form, **parts), request.tol)
+    status = outcome.status
+    if status is Status.OPTIMAL and found.verdict is not Verdict.OPTIMAL:
+        status = Status.STALLED
+    advice = info.advice and scale_advice(problem.form)
+    return Outcome(problem, found, status, replace(info, gap=found.gap, advice=advice))
+
+
 def dispatch(what: Problem | Formulation, solver: Choice, request: Request) -> Outcome:
     """`solve`, with checked arguments and without its warning."""
     started = time.perf_counter()
-    if solver == "auto":
+    is_wide = isinstance(what, Problem) and what.is_linear and is_mostly_unused(what.X)
+    if is_wide and isinstance(solver, str) and solver != "exact":
+        outcome = _on_used_columns(problem_of(what), solver, request)
+    elif solver == "auto":
         outcome = _automatically(what, request)
     elif solver == "exact":
         problem = Exact(problem_of(what), request).problem  # It refuses before any work is done.

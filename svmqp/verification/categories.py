@@ -53,15 +53,15 @@ def position_codes(
 
 def _float_resolution(answer: Answer, unit: float) -> Array:
     """How far each residual moves when the answer's own entries are rounded."""
-    form, sizes = answer.form, np.abs(answer.normal.values)
-    points = form.points
+    form, values, points = answer.form, answer.normal.values, answer.form.points
     if points.is_linear:
         blocks = np.array_split(np.arange(points.count), 1 + points.count // 20_000)
-        sizes = np.atleast_2d(sizes).max(axis=0)
-        scores = np.concatenate([abs(points.X[rows]) @ sizes for rows in blocks])
+        X, columns = points.used
+        sizes = np.abs(np.atleast_2d(values)[:, columns]).max(axis=0)
+        scores = np.concatenate([abs(X[rows]) @ sizes for rows in blocks])
     else:
         roots = np.sqrt(points.gram.diagonal)
-        scores = roots * np.max(roots @ sizes)
+        scores = roots * np.max(roots @ np.abs(values))
     scores = form.combine_sizes(scores)
     return 16 * (
         answer.normal.resolution * (scores + abs(form.B) @ np.abs(answer.offsets)) + UNIT * unit
