@@ -109,6 +109,10 @@ class Points(Locked):
         """The data without a multitude of empty columns, and the index of those that it has."""
         return used_columns(self.data.values)
 
+    def on_used_columns(self) -> "Points":
+        data = replace(checked_points(self.used[0]), lost_digits=self.data.lost_digits)
+        return replace(self, X=data.values, data=data, feature_names=None)
+
     @cached_property
     def gram(self) -> Gram:
         """The Gram matrix, whose entries are computed on demand."""

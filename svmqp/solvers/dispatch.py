@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from svmqp._numerics.inputs import checked_points, is_mostly_unused, to_floats, with_all_columns
+from svmqp._numerics.inputs import is_mostly_unused, to_floats, with_all_columns
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
@@ -145,8 +145,8 @@ def _automatically(what: Problem | Formulation, request: Request) -> Outcome:
 
 def _on_used_columns(problem: Problem, solver: Choice, request: Request) -> Outcome:
     """w is 0 on the empty columns, so the solvers need not see them."""
-    X, columns = problem.points.used
-    narrow, start = problem.replaced(linear_points(checked_points(X).values)), request.start
+    columns = problem.points.used[1]
+    narrow, start = problem.replaced(problem.points.on_used_columns()), request.start
     start = start and Answer(narrow.form, alpha=start.alpha)
     outcome = dispatch(narrow, solver, replace(request, start=start))
     answer, info = outcome.assessment.answer, outcome.info
