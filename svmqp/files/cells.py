@@ -40,21 +40,41 @@ class Dialect:
 
 
 class Line(NamedTuple):
+    """`record` counts the rows before it, blank ones included. A quoted cell may span lines."""
+
     number: int
     cells: list[str]
+    record: int = 0
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Iterator[Line]:
+def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[Line]:
     """The lines that hold something."""
     if delimiter == " ":
         lines = (line.strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        for row in reader:
+        for record, row in enumerate(reader):
             if any(cells := [cell.strip() for cell in row]):
-                yield Line(reader.line_num, cells)
+                yield Line(reader.line_num, cells, record)
     except csv.Error as error:
         raise InputError(f"Line {reader.line_num} cannot be read as CSV: {error}.") from None
+
+
+def is_comment(row: Line, width: int) -> bool:
+    """A full row may start with # too: a header from NumPy, or a spreadsheet's error value."""
+    return row.cells[0].startswith("#") and len(row.cells) != width
+
+
+def first_lines(lines: Iterable[str]) -> list[str]:
+    """Enough of a file to show how it is laid out."""
+    taken, filled, length = [], 0, 0
+    for line in lines:
+        taken.append(line)
+        if line[0] != "#" and line.strip(_DELIMITERS + "\n"):
+            filled, length = filled + 1, length + len(line)
+        if filled >= 10 * _LINES_SAMPLED or (filled > _LINES_SAMPLED and length > 100_000):
+            break
+    return taken
 
 
 def usual_width(rows: list[Line]) -> int:
@@ -66,7 +86,7 @@ def usual_width(rows: list[Line]) -> int:
 def _score(lines: list[str], delimiter: str) -> float:
     """The share of lines that this delimiter splits into the usual width, with some number."""
     try:
-        rows = list(islice(_split(lines, delimiter), _LINES_SAMPLED))
+        rows = list(islice(split_lines(lines, delimiter), _LINES_SAMPLED))
     except InputError:
         return 0
     width = usual_width(rows)
@@ -81,11 +101,6 @@ def read_cells(lines: list[str], delimiter: str | None = None) -> tuple[list[Lin
     """The rows and the delimiter. Blank rows and `#` comments are left out."""
     scores = {mark: _score(lines, mark) for mark in delimiter or _DELIMITERS}
     delimiter = next(mark for mark, score in scores.items() if score >= 0.7 * max(scores.values()))
-    rows = list(_split(lines, delimiter))
+    rows = list(split_lines(lines, delimiter))
     width = usual_width(rows)
-
-    def is_comment(cells: list[str]) -> bool:
-        """A full row may start with # too: a header from NumPy, or a spreadsheet's error value."""
-        return cells[0].startswith("#") and len(cells) != width
-
-    return [row for row in rows if not is_comment(row.cells)], delimiter
+    return [row for row in rows if not is_comment(row, width)], delimiter

@@ -76,13 +76,16 @@ def label_key(label: Any) -> float | str:
         return text.removesuffix(".")  # UCI's test files end each label with a full stop.
 
 
+def numeric_labels(values: Array) -> Array:
+    is_whole = (values == np.round(values)).all() and np.abs(values).max() < 2**53
+    return values.astype(int) if is_whole else values
+
+
 def labels_from_text(cells: Sequence[str]) -> Array:
     """Numbers if every label is one. Otherwise text, with one spelling for each class."""
     keys = {cell: label_key(cell) for cell in dict.fromkeys(cells)}
     if all(isinstance(key, float) for key in keys.values()):
-        values = np.array([keys[cell] for cell in cells])
-        is_whole = (values == np.round(values)).all() and np.abs(values).max() < 2**53
-        return values.astype(int) if is_whole else values
+        return numeric_labels(np.array([keys[cell] for cell in cells]))
     spellings: dict[float | str, str] = {}
     for cell, key in keys.items():
         spellings.setdefault(key, " ".join(cell.split()))

@@ -1,5 +1,7 @@
 """Where a table's title and header end, and its data begin."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import takewhile
 
 from svmqp.errors import InputError
@@ -19,7 +21,7 @@ def _column_has(body: list[Line], column: int, label: str) -> bool:
     return label_key(label) in map(label_key, cells)
 
 
-def _is_header(row: Line, body: list[Line]) -> bool:
+def is_header(row: Line, rows_below: int, column_has: Callable[[int, str], bool]) -> bool:
     """A row with numbers is a header if they are 0, 1, 2, ... or if it names a label column.
 
     It is data after all if what could be its label occurs again in the same column.
@@ -28,11 +30,11 @@ def _is_header(row: Line, body: list[Line]) -> bool:
     numbers = [cell for cell in cells if NUMERIC.fullmatch(cell)]
     labels = {cell for cell in cells if cell.casefold() in LABEL_NAMES}
     counts_up = len(numbers) > 2 and numbers == [str(at) for at in range(len(numbers))]
-    if not labels and not (counts_up and len(body) > 10):
+    if not labels and not (counts_up and rows_below > 10):
         return False
     if len(numbers) > 2:
         labels.add(cells[-1])
-    return not any(_column_has(body, at, x) for at, x in enumerate(row.cells) if x in labels)
+    return not any(column_has(at, cell) for at, cell in enumerate(row.cells) if cell in labels)
 
 
 def _lacks_row_names(above: Line, body: list[Line], has_header: bool | None) -> bool:
@@ -55,7 +57,7 @@ def _lacks_row_names(above: Line, body: list[Line], has_header: bool | None) -> 
 def find_body(
     rows: list[Line], has_header: bool | None
 ) -> tuple[list[Line], Line | None, list[Line]]:
-    """The title lines, the header, and the data."""
+    """The title lines, the header, and the data, among a file's first rows."""
     width = usual_width(rows)
     fullest = max(map(_filled, rows[:100]))
 
@@ -67,7 +69,7 @@ def find_body(
     titles = list(takewhile(is_title, rows))
     if not (body := rows[len(titles) :]):
         raise InputError("The file has no rows of numbers. Expected CSV or the LIBSVM format.")
-    if has_header is None and _is_header(body[0], body[1:]):
+    if has_header is None and is_header(body[0], len(body) - 1, partial(_column_has, body[1:])):
         return titles, body[0], body[1:]
     if titles and (_filled(above := titles[-1]) > 1 or fullest == 1):
         if len(above.cells) == width or _filled(above) == fullest:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from svmqp.files.examples import EXAMPLES, without_first_class
 from svmqp.files.libsvm import looks_like_libsvm, read_libsvm
 from svmqp.files.reading import Reading, aligned
 from svmqp.files.table import Expected, read_table
-from svmqp.files.text import Source, about, read_lines
+from svmqp.files.text import Source, about, lines_of, read_bytes
 
 _LONG_WHOLE_NUMBER = re.compile(r"(?<![\d.])\d{16,300}(?![\d.eE])")
 
@@ -24,12 +25,12 @@ def _example(source: Source) -> Any:
     return None if Path(source).is_file() else EXAMPLES.get(str(source).lower().replace("_", "-"))
 
 
-def _with_rounding_noted(data: Dataset, lines: list[str]) -> Dataset:
+def _with_rounding_noted(data: Dataset, content: bytes) -> Dataset:
     """A decimal stands for the nearest float, but a whole number for itself."""
-    sizes = abs(data.X).max(), np.abs(data.y).max(initial=0) if data.y.dtype.kind == "f" else 0
-    if max(sizes) < 2**53:
+    largest_y = np.abs(data.y).max(initial=0) if data.y.dtype.kind == "f" else 0
+    if max(data.X.max(), -data.X.min(), largest_y) < 2**53:
         return data
-    for line_number, line in enumerate(lines, 1):
+    for line_number, line in enumerate(lines_of(content), 1):
         for text in _LONG_WHOLE_NUMBER.findall(line):
             if int(text) != float(text):
                 warn_of_rounding(f"{text} on line {line_number}")
@@ -45,11 +46,11 @@ def _read(
         return example()
     if not Path(source).exists():
         raise InputError(f"No such file. The built-in examples are {', '.join(EXAMPLES)}.")
-    lines = read_lines(source)
-    if not looks_like_libsvm(lines):
-        return _with_rounding_noted(read_table(lines, dialect, expected, needs_labels), lines)
+    content = read_bytes(source)
+    if not looks_like_libsvm(list(islice(lines_of(content), 200))):
+        return _with_rounding_noted(read_table(content, dialect, expected, needs_labels), content)
     dialect.refuse_all("This is a LIBSVM file, with its labels first")
-    return _with_rounding_noted(read_libsvm(lines), lines)
+    return _with_rounding_noted(read_libsvm(list(lines_of(content))), content)
 
 
 def load_data(

@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from svmqp.errors import InputError
-from svmqp.files.cells import NUMERIC, Dialect, read_cells
-from svmqp.files.columns import Columns
+from svmqp.files.body import Body
+from svmqp.files.cells import NUMERIC, Dialect, first_lines, read_cells
+from svmqp.files.columns import Columns, likely_decimal_mark
 from svmqp.files.dataset import Dataset, label_key
-from svmqp.files.headers import LABEL_NAMES, ROW_NAMES, find_body
+from svmqp.files.headers import LABEL_NAMES, ROW_NAMES, find_body, is_header
 from svmqp.files.reading import Reading
+from svmqp.files.text import lines_of
 from svmqp.problems.labels import listed
 
 _ROW_NUMBER_NAMES = ("", "unnamed: 0")  # As pandas and R write an index.
@@ -62,11 +65,10 @@ def _label_column(names: list[str], label: str | int | None) -> int:
 
 def _filled_columns(table: Columns, notes: list[str], label_at: int | None) -> list[int]:
     """All but the empty columns, and an unnamed first one that holds row names."""
-    names, first = table.names, table.cells[0]
-    columns = [at for at, name in enumerate(names) if name or any(table.cells[at])]
+    names = table.names
+    columns = [at for at, name in enumerate(names) if name or not table.body.is_empty(at).all()]
     is_unnamed = any(names) and names[0].casefold() in _ROW_NUMBER_NAMES and 0 in columns
-    is_index = is_unnamed and len(set(first)) == len(first) and "." not in "".join(first)
-    if (is_index or names[0] == ROW_NAMES) and label_at != 0:
+    if ((is_unnamed and table.is_index(0)) or names[0] == ROW_NAMES) and label_at != 0:
         notes.append("The unnamed first column was skipped as row names.")
         return columns[1:]
     return columns
@@ -103,8 +105,12 @@ def _like_training(
 
 def _refuse_a_possible_header(table: Columns, label_at: int) -> None:
     """Names that are numbers, such as years, show only in a first label unlike the others."""
-    first, *rest = table.cells[label_at]
-    counts = Counter(map(label_key, rest))
+    if table.body.values(label_at) is not None:
+        return
+    distinct, places = table.body.text(label_at)
+    first, *rest = (distinct[place] for place in places.tolist())
+    keys = {cell: label_key(cell) for cell in distinct}
+    counts = Counter(map(keys.get, rest))
     is_lone = not NUMERIC.fullmatch(first) and label_key(first) not in counts
     are_classes = len(counts) > 1 and min(counts.values()) > 1
     if is_lone and len(rest) >= _ROWS_TO_JUDGE_BY and (are_classes or NUMERIC.fullmatch(rest[0])):
@@ -139,14 +145,20 @@ def _choose_columns(
 
 
 def read_table(
-    lines: list[str], dialect: Dialect, expected: Expected | None, needs_labels: bool
+    content: bytes, dialect: Dialect, expected: Expected | None, needs_labels: bool
 ) -> Dataset:
-    rows, delimiter = read_cells(lines, dialect.delimiter)
+    rows, delimiter = read_cells(first_lines(lines_of(content)), dialect.delimiter)
     if not rows:
         raise InputError("The file has no rows.")
-    titles, header, body = find_body(rows, dialect.header)
+    titles, header, sample = find_body(rows, dialect.header)
     notes = [f"Line {row.number} was skipped as a title." for row in titles]
-    table = Columns(header, body)
+    decimal = dialect.decimal or likely_decimal_mark(sample, delimiter)
+    table = Columns(header, Body(content, delimiter, decimal, header, sample))
+    # What passed for a header by the first rows is data if its label comes again further down.
+    if header and dialect.header is None and is_header(header, len(sample), lambda *_: False):
+        has_numbers = any(map(NUMERIC.fullmatch, header.cells))
+        if has_numbers and not is_header(header, len(sample), table.has_label):
+            return read_table(content, replace(dialect, header=False), expected, needs_labels)
     features, label_at = _choose_columns(table, notes, dialect.label, expected, needs_labels)
     if not needs_labels and label_at is not None:
         notes.append(f"The labels are in {table.describe(label_at)}, which is not a feature.")
@@ -161,7 +173,7 @@ def read_table(
     if label_at is not None and table.has_numbers(label_at):
         numeric = [*features, label_at]
     decimal = dialect.decimal or table.decimal_mark(numeric, delimiter)
-    X = np.column_stack([table.numbers(at, decimal) for at in features])
+    X = table.matrix(features, decimal)
     names = tuple(table.names[at] for at in features) if header else None
     if label_at is None:
         return Dataset(X, np.zeros(0), names, tuple(notes), _reading=Reading(feature_names=names))

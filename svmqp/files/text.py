@@ -2,6 +2,7 @@
 
 import errno
 import gzip
+import io
 import os
 import uuid
 import zlib
@@ -13,6 +14,7 @@ from typing import Any
 from svmqp.errors import InputError, MachineError
 
 Source = str | os.PathLike[str]
+NOT_TEXT = 'The file is not UTF-8 text. Save it as "CSV UTF-8".'
 _MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.ENOMEM, errno.EMFILE)
 
 
@@ -40,14 +42,29 @@ def failure(error: Exception, what: str) -> InputError:
     return kind(f"{what}: {getattr(error, 'strerror', None) or error}.")
 
 
-def read_lines(path: Source) -> list[str]:
+def read_bytes(path: Source) -> bytes:
     try:
-        with _opener(path)(path, "rt", encoding="utf-8-sig") as file:
-            return list(file)
-    except UnicodeDecodeError:
-        raise NotTextError('The file is not UTF-8 text. Save it as "CSV UTF-8".') from None
+        with _opener(path)(path, "rb") as file:
+            return bytes(file.read())
     except (OSError, EOFError, zlib.error) as error:
         raise failure(error, "It cannot be read") from None
+
+
+@contextmanager
+def expecting_text() -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise NotTextError(NOT_TEXT) from None
+
+
+def lines_of(content: bytes) -> Iterator[str]:
+    with expecting_text():
+        yield from io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
+
+
+def read_lines(path: Source) -> list[str]:
+    return list(lines_of(read_bytes(path)))
 
 
 def opening_of(path: Source) -> str | None:
