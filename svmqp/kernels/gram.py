@@ -1,6 +1,9 @@
-"""Gram matrices that are never stored: blocks and products are computed tile by tile."""
+"""Gram matrices whose blocks and products are computed tile by tile, as they are needed."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -15,6 +18,7 @@ from svmqp._numerics.locks import Locked
 from svmqp._numerics.threads import for_slices
 from svmqp._numerics.types import Array, Matrix
 from svmqp.kernels import tiles
+from svmqp.kernels.cache import RowCache, capacity_for
 from svmqp.kernels.passes import TILE_WIDTH, sum_pass
 
 MOST_FUSED_FEATURES = 96  # With more, the dot products dominate and BLAS does them faster.
@@ -24,6 +28,9 @@ _BLOCK_ENTRIES = 1 << 20
 # of one panel and one for each further panel, which tightens the bounds on wide data.
 _PRODUCT_PANEL, _NORM_PANEL = 256, 32
 _NOTHING = np.zeros(0)
+_FEWEST_CACHED_ROWS = 1025  # A cache that cannot hold a couple of working sets only churns.
+# A cache is large and serves one thread, so it belongs to a `with` block and not to the matrix.
+_caching: ContextVar[tuple["Gram", RowCache] | None] = ContextVar("caching", default=None)
 
 
 class EntryErrors(NamedTuple):
@@ -89,6 +96,22 @@ class Gram(Locked):
     def _entry_errors(self) -> EntryErrors:
         return self.entry_errors()
 
+    @contextmanager
+    def caching(self, cache: RowCache | None = None) -> Iterator[None]:
+        """Keep the rows that products need, in this cache or else in a new one if that pays."""
+        pays = self.is_dear and capacity_for(self.size) >= _FEWEST_CACHED_ROWS
+        cache = cache or self._cache or (RowCache(self.size, self.write_block) if pays else None)
+        token = _caching.set((self, cache) if cache else None)
+        try:
+            yield
+        finally:
+            _caching.reset(token)
+
+    @property
+    def _cache(self) -> RowCache | None:
+        owner, cache = _caching.get() or (None, None)
+        return cache if owner is self else None
+
     def block(self, rows: Array, columns: Array) -> Array:
         """K[rows][:, columns]."""
         result = np.empty((len(rows), len(columns)))
@@ -97,7 +120,7 @@ class Gram(Locked):
 
     def square(self, rows: Array) -> Array:
         """K[rows][:, rows]."""
-        return self.block(rows, rows)
+        return cache.square(rows) if (cache := self._cache) else self.block(rows, rows)
 
     def write_block(self, rows: Array, columns: Array, out: Array) -> None:
         if not out.size:
@@ -156,6 +179,9 @@ class Gram(Locked):
         """Threads take slices of the rows, so no sum depends on their number."""
         if not len(columns):
             return
+        if cache := self._cache:
+            out[:] = cache.sums(columns, weights, shares)[: len(out), rows]
+            return
         if not self.is_fused:
             self._pass_by_matrix_products(rows, columns, weights, shares, out)
             return
@@ -185,7 +211,9 @@ class Gram(Locked):
                     tile, self._offsets[down[piece]], self._offsets[padded], self._degree
                 )
                 if len(weights):
-                    tiles.add_weighted(tile, weights[piece], shares[piece], sums)
+                    tiles.add_weighted(
+                        tile, np.arange(len(tile)), weights[piece], shares[piece], sums
+                    )
                 else:
                     out[piece, part] = tile[:, :filled]
             if len(weights):

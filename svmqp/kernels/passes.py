@@ -26,6 +26,7 @@ def sum_pass(
     """Write `add_weighted`'s sums over K[rows][:, columns] to out[:, first:]."""
     panel = np.empty((TILE_WIDTH // WIDTH, points.shape[1] + 1, WIDTH))
     tile, sums = np.empty((TILE_HEIGHT, TILE_WIDTH)), np.empty((4, TILE_WIDTH))
+    in_order = np.arange(TILE_HEIGHT)
     for left in range(0, len(rows), TILE_WIDTH):
         filled = min(TILE_WIDTH, len(rows) - left)
         pack_panel(points, offsets, rows[left : left + filled], TILE_WIDTH, panel)
@@ -34,7 +35,7 @@ def sum_pass(
         for top in range(0, len(columns), TILE_HEIGHT):
             bottom = min(top + TILE_HEIGHT, len(columns))
             fill_tile(points, offsets, degree, distance_scale, columns[top:bottom], panel, tile)
-            add_weighted(tile, weights[top:bottom], shares[top:bottom], sums)
+            add_weighted(tile, in_order, weights[top:bottom], shares[top:bottom], sums)
         for kind in range(len(out)):
             for i in range(filled):
                 out[kind, first + left + i] = sums[kind, i]

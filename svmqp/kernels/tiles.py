@@ -177,8 +177,8 @@ def fill_row(
 
 
 @compiled
-def add_weighted(tile: Array, weights: Array, shares: Array, sums: Array) -> None:
-    """Add Σⱼ weightsⱼ tileⱼᵢ to sums[0].
+def add_weighted(tile: Array, rows: Array, weights: Array, shares: Array, sums: Array) -> None:
+    """Add Σⱼ weightsⱼ tileⱼᵢ to sums[0], where j counts through these rows of the tile.
 
     If there are `shares`, it is Dot2, with its low part in sums[1]. Its error bound needs
     Σⱼ|weightsⱼ tileⱼᵢ| and Σⱼ sharesⱼ|weightsⱼ tileⱼᵢ|, which go to sums[2] and sums[3].
@@ -190,7 +190,7 @@ def add_weighted(tile: Array, weights: Array, shares: Array, sums: Array) -> Non
             low = load(sums, width + i)
             size, shared = load(sums, 2 * width + i), load(sums, 3 * width + i)
             for j in range(len(weights)):
-                value = load(tile, j * width + i)
+                value = load(tile, rows[j] * width + i)
                 high, low = add_products(high, low, value, weights[j])
                 term = absolute(value * weights[j])
                 size, shared = size + term, fma(term, shares[j], shared)
@@ -199,5 +199,5 @@ def add_weighted(tile: Array, weights: Array, shares: Array, sums: Array) -> Non
             store(sums, 3 * width + i, shared)
         else:
             for j in range(len(weights)):
-                high = fma(load(tile, j * width + i), weights[j], high)
+                high = fma(load(tile, rows[j] * width + i), weights[j], high)
         store(sums, i, high)

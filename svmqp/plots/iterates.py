@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import closing
 from typing import NamedTuple
 
 from svmqp._numerics.threads import own_threads
@@ -56,11 +55,9 @@ def stops_of(what: Problem | Formulation, solver: str) -> tuple[str, list[Stop]]
     if problem.is_hard_margin:  # It raises if there is no optimum to close in on.
         solve_for_witness(problem, "auto", _TOL, _SECONDS)
     stops: dict[int, Stop] = {}
-    with (
-        Clock(_SECONDS, _TOL, None) as clock,
-        closing(make_solver(name, what, Request(tol=_TOL, clock=clock))) as running,
-        own_threads(),
-    ):
+    clock = Clock(_SECONDS, _TOL, None)
+    running = make_solver(name, what, Request(tol=_TOL, clock=clock))
+    with clock, running.resources(), own_threads():
         for found in _iterates(running):
             if (count := running.iterations) not in stops:
                 bounds = assess(found if found.has_primal else found.with_derived_offsets(), _TOL)

@@ -16,7 +16,6 @@ from svmqp.solvers.clock import Clock
 from svmqp.solvers.grams import ConstraintGram
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.program import Program
-from svmqp.solvers.smo.cache import with_cache
 from svmqp.solvers.smo.rounds import Rounds
 
 _TOL, _MOST_STEPS = 1e-10, 2_000_000
@@ -33,15 +32,14 @@ class Ball(NamedTuple):
 def enclosing_ball(problem: Problem) -> Ball:
     """Around the rows that count. The squared hinge's ridge is part of its feature space."""
     count, rows, ridge = problem.n_samples, problem.counted, problem.form.loss.ridge(problem.costs)
-    gram = ConstraintGram(
-        with_cache(problem.centred_gram), sparse.identity(count, format="csr"), ridge
-    )
+    gram = ConstraintGram(problem.centred_gram, sparse.identity(count, format="csr"), ridge)
     diagonal = problem.centred_gram.diagonal + (0 if ridge is None else ridge)
     size = diagonal[rows].max() or 1.0  # With z/size as the variable, the residuals are about 1.
     start = np.zeros(count)
     start[rows[diagonal[rows].argmax()]] = 1 / size
     program = Program(diagonal / 2 / size, np.zeros(count), (problem.weights > 0) / size)
-    with Clock(None, _TOL, None) as clock, contextlib.suppress(Stopped):
+    clock = Clock(None, _TOL, None)
+    with clock, problem.centred_gram.caching(), contextlib.suppress(Stopped):
         rounds = Rounds(Iterate.at(program, start, gram), clock, _MOST_STEPS)
         rounds.converge(_TOL, shrink=False)
     z = rounds.iterate.c / rounds.iterate.c.sum()

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
@@ -110,8 +111,12 @@ class Solver(ABC):
         most = long if self.request.max_iter == math.inf else int(self.request.max_iter)
         return most if patient else min(brief, most)
 
+    def resources(self) -> AbstractContextManager[object]:
+        """What the run holds, and releases at its end."""
+        return closing(self)
+
     def close(self) -> None:  # noqa: B027  (most solvers hold nothing)
-        """Release what the run holds."""
+        """End a child process or a user's generator."""
 
 
 def shortfall(answer: Answer) -> float:

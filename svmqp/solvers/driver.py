@@ -1,7 +1,6 @@
 """One solve: advance the solver, refine its answer, and check. Repeat with a tighter target."""
 
 import time
-from contextlib import closing
 from typing import NamedTuple
 
 from svmqp._numerics.threads import own_threads
@@ -33,7 +32,7 @@ def run(solver: Solver) -> Outcome:
     started, request, clock = time.perf_counter(), solver.request, solver.clock
     checked: list[Assessment] = []
     refinements: list[Refined] = []
-    with closing(solver), own_threads():
+    with solver.resources(), own_threads():
         stages = _stages(solver)
         if solver.form.is_hard_margin:
             _refuse_if_inseparable(solver, *stages[0])

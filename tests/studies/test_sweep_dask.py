@@ -78,7 +78,7 @@ def test_the_children_of_a_caller_that_vanished_are_ended(monkeypatch):
 
     monkeypatch.setattr(isolation, "_LONGEST_IDLE_SECONDS", 0.05)
     before = set(psutil.Process().children())
-    result = isolation.run_isolated("abandoned", None, b"no cell", b"no data", None)
+    result = isolation.run_isolated("abandoned", "chain", None, b"no cell", b"no data", None)
     assert result.figures["status"] == "error"
     wait_until(lambda: set(psutil.Process().children()) <= before)
     isolation.end_children("abandoned")

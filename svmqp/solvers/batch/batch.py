@@ -11,13 +11,13 @@ import numpy as np
 from svmqp._numerics.lanes import padding
 from svmqp._numerics.threads import for_slices, own_threads
 from svmqp._numerics.types import Array
+from svmqp.kernels.cache import CACHE_BYTES
 from svmqp.kernels.families import gram_of
 from svmqp.kernels.gram import Gram
 from svmqp.problems.points import Points
 from svmqp.problems.record import SolveInfo
 from svmqp.solvers.batch.dual import SmallDual
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.smo.cache import CACHE_BYTES
 from svmqp.verification.textbook import textbook_gap
 
 # With more rows, shrinking and threads within one solve gain more than they cost. The second limit

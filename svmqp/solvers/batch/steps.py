@@ -10,9 +10,9 @@ import numpy as np
 from svmqp._numerics.interval import UNIT
 from svmqp._numerics.jit import compiled
 from svmqp._numerics.types import Array
+from svmqp.kernels.cache import add_rows
 from svmqp.kernels.tiles import fill_row
 from svmqp.solvers.refinement.spaces import delete_column
-from svmqp.solvers.smo.cache import add_rows
 from svmqp.solvers.smo.pairs import improve_pairs
 
 Formula = tuple[Array, Array, int, float]

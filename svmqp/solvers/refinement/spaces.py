@@ -12,9 +12,9 @@ from scipy import linalg
 from svmqp._numerics.interval import TINY, UNIT
 from svmqp._numerics.jit import compiled
 from svmqp._numerics.types import Array
+from svmqp.kernels.cache import add_rows
 from svmqp.kernels.matrices import pivoted_cholesky
 from svmqp.solvers.refinement.active_set import Direction, Space
-from svmqp.solvers.smo.cache import add_rows
 
 _SPARE_ROWS = 16
 

@@ -1,6 +1,7 @@
 """SMO as a solver for a problem's dual."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 
 from svmqp.errors import InputError
@@ -10,8 +11,7 @@ from svmqp.problems.standard_form import StandardForm
 from svmqp.solvers.base import Attempt, Solver, Stopped
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.program import DualProgram
-from svmqp.solvers.smo.cache import with_cache
-from svmqp.solvers.smo.rounds import SMALL_BLOCK, Rounds
+from svmqp.solvers.smo.rounds import Rounds
 
 # For further equalities, as a share of G's mean diagonal. More would slow the pair steps.
 _PENALTY = 0.25
@@ -32,16 +32,18 @@ class SMO(Solver):
             return InputError('SMO cannot take the logistic loss. Use solver="newton".')
         return None
 
+    def resources(self) -> AbstractContextManager[object]:
+        """Refinement and the check need the same rows of K as the pair steps do."""
+        return nullcontext() if self.form.outputs else self.form.gram.caching()
+
     @cached_property
     def _program(self) -> DualProgram:
         return DualProgram(self.form)
 
     @cached_property
     def _rounds(self) -> Rounds:
-        program, gram, start = self._program, self.form.gram, self.request.start
-        has_cache = gram.size > SMALL_BLOCK and not self.form.outputs
-        G = program.gram(with_cache(gram) if has_cache else gram)
-        iterate = Iterate.at(program, program.start(start), G)
+        program, start = self._program, self.request.start
+        iterate = Iterate.at(program, program.start(start), program.gram(self.form.gram))
         if program.equalities:
             iterate.penalise(_PENALTY * program.typical_curvature)
             if start is not None and not self.form.outputs:

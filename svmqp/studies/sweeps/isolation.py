@@ -13,29 +13,33 @@ from typing import Any
 from svmqp.problems.record import Status
 from svmqp.solvers.worker import OutOfTime, Worker, WorkerDied
 from svmqp.studies.sweeps.columns import Failure
-from svmqp.studies.sweeps.measuring import MOST_TIMINGS, Result, failure, measure, unanswered
+from svmqp.studies.sweeps.measuring import MOST_TIMINGS, Measurer, Result, failure, unanswered
 
 _ATTEMPTS = 2
 _SECONDS_TO_COMPILE = 120.0
-_LONGEST_IDLE_SECONDS = 300.0
+_LONGEST_IDLE_SECONDS = 60.0
 _THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "RAYON")]
 
 
-def _measure_pickled(cell: bytes, source: bytes, start: str | None) -> Result:
-    # For the libraries that are not loaded yet, and for the solvers' own child processes.
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    try:
-        return measure(pickle.loads(cell), pickle.loads(source), start)
-    except Exception as error:
-        return failure(error)
+class _PickledMeasurer:
+    def __init__(self) -> None:
+        self._measure = Measurer()
+
+    def __call__(self, cell: bytes, source: bytes, start: str | None) -> Result:
+        # For the libraries that are not loaded yet, and for the solvers' own child processes.
+        os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+        try:
+            return self._measure(pickle.loads(cell), pickle.loads(source), start)
+        except Exception as error:
+            return failure(error)
 
 
 class _Child:
     """A process that runs one cell after another. It is the clock of its own `Worker`."""
 
     def __init__(self, stop: threading.Event) -> None:
-        self._stop, self._deadline = stop, math.inf
-        self.worker = Worker(_measure_pickled, self, separate=True)
+        self._stop, self._deadline, self.last_chain = stop, math.inf, ""
+        self.worker = Worker(_PickledMeasurer(), self, separate=True)
 
     def tick(self) -> bool:
         return self._stop.is_set() or time.monotonic() > self._deadline
@@ -64,14 +68,17 @@ class _Pool:
         self._lock, self._stop = threading.Lock(), threading.Event()
         self._last_used = time.monotonic()
 
-    def run(self, time_limit: float | None, *task: Any) -> Result:
-        with self._lock:
+    def run(self, chain: str, time_limit: float | None, *task: Any) -> Result:
+        with self._lock:  # The child that ran this chain last still has its Gram matrix.
+            self._idle.sort(key=lambda child: child.last_chain == chain)
             child = self._idle.pop() if self._idle else _Child(self._stop)
+        child.last_chain = chain
         try:
             return child.run(time_limit, *task)
         finally:
             self._last_used = time.monotonic()
-            self._idle.append(child)
+            with self._lock:
+                self._idle.append(child)
             if self._stop.is_set():
                 self._close_idle()
 
@@ -103,9 +110,9 @@ def _pool(sweep: str) -> _Pool:
 
 
 def run_isolated(
-    sweep: str, time_limit: float | None, cell: bytes, source: bytes, start: str | None
+    sweep: str, chain: str, time_limit: float | None, cell: bytes, source: bytes, start: str | None
 ) -> Result:
-    return _pool(sweep).run(time_limit, cell, source, start)
+    return _pool(sweep).run(chain, time_limit, cell, source, start)
 
 
 def end_children(sweep: str) -> None:

@@ -3,13 +3,15 @@
 import sys
 import time
 import warnings
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import event
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from svmqp._numerics.inputs import to_float, to_floats
+from svmqp._numerics.quiet import ignoring_warnings
 from svmqp.errors import ConvergenceWarning, InputError, NotSeparableError, TooLargeError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.problem import Problem
@@ -20,7 +22,8 @@ from svmqp.studies.solve import solve
 from svmqp.studies.sweeps.cells import Cell
 from svmqp.studies.sweeps.columns import Failure, versions
 from svmqp.studies.sweeps.fingerprints import fingerprint
-from svmqp.studies.sweeps.sources import Rows, Source, has_classes, split
+from svmqp.studies.sweeps.folds import Fold
+from svmqp.studies.sweeps.sources import Rows, Source, has_classes
 from svmqp.studies.sweeps.warm import packed, unpacked
 from svmqp.studies.verify import verify
 from svmqp.verification.assessment import Verdict
@@ -50,9 +53,8 @@ class _Solved(NamedTuple):
     warning: str | None
 
 
-def _solve(cell: Cell, source: Source, start_text: str | None) -> _Solved:
-    """The problem is built anew, so that nothing cached by an earlier solve saves time."""
-    problem, rows = split(source, *cell.setup, cell.test_rows)
+def _solve(cell: Cell, fold: Fold, start_text: str | None) -> _Solved:
+    problem = fold.problem(cell)
     started, start = time.perf_counter(), None
     what = cell.formulate(problem)
     seconds = time.perf_counter() - started
@@ -63,14 +65,15 @@ def _solve(cell: Cell, source: Source, start_text: str | None) -> _Solved:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
         started = time.perf_counter()
-        solution = solve(what, solver=cell.solver, **settings)
+        with fold.caching():
+            solution = solve(what, solver=cell.solver, **settings)
         seconds += time.perf_counter() - started
     messages = (str(one.message) for one in caught if one.category is ConvergenceWarning)
     start_C = start.problem.C if start else None
-    return _Solved(problem, solution, rows, seconds, start_C, next(messages, None))
+    return _Solved(problem, solution, fold.rows, seconds, start_C, next(messages, None))
 
 
-def _solve_with_code_loaded(cell: Cell, source: Source, start: str | None) -> _Solved:
+def _solve_with_code_loaded(cell: Cell, fold: Fold, start: str | None) -> _Solved:
     """Imports and compilation use up time, and the time limit. A solve that met them is repeated.
 
     numba holds its lock both to compile and to load from its cache.
@@ -78,7 +81,7 @@ def _solve_with_code_loaded(cell: Cell, source: Source, start: str | None) -> _S
     for _ in range(MOST_TIMINGS):
         modules, compiling = len(sys.modules), event.TimingListener()
         with event.install_listener("numba:compiler_lock", compiling):
-            solved = _solve(cell, source, start)
+            solved = _solve(cell, fold, start)
         if not compiling.done and len(sys.modules) == modules:
             break
         net = solved.seconds - (compiling.duration if compiling.done else 0)
@@ -153,8 +156,13 @@ def _scores(solved: _Solved) -> dict[str, Any]:
     scores: dict[str, Any] = {}
     if not _can_be_scored(solved):
         return scores
+    solution = solved.solution
     for name, (X, y) in solved.rows.items():
-        predicted, scores[f"n_{name}"] = np.asarray(solved.solution.predict(X)), len(y)
+        if name == "train" and isinstance(solution, Solution):  # These values are known already.
+            predicted = solution.problem.decide(solution.training_values)
+        else:
+            predicted = np.asarray(solution.predict(X))
+        scores[f"n_{name}"] = len(y)
         if has_classes(type(solved.problem)):
             scores[f"{name}_accuracy"] = float(np.mean(predicted == y))
         else:
@@ -173,14 +181,36 @@ def failure(error: Exception) -> Result:
     return unanswered(Failure.ERROR, f"{type(error).__name__}: {error}")
 
 
-def measure(cell: Cell, source: Source, start: str | None) -> Result:
-    """On one thread, so that cells do not compete and their times can be compared."""
-    try:
-        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-            solved = _solve_with_code_loaded(cell, source, start)
-            figures = _certified(solved, cell) | _effort(solved) | _scores(solved)
-            is_start = isinstance(solved.solution, Solution) and figures["status"] == Status.OPTIMAL
-            left = packed(solved.solution) if is_start and cell.options.warm_start else None
-    except Exception as error:
-        return failure(error)
+@lru_cache(1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Looking for them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
+def _measured(cell: Cell, fold: Fold, start: str | None) -> Result:
+    solved = _solve_with_code_loaded(cell, fold, start)
+    with fold.caching():
+        figures = _certified(solved, cell) | _effort(solved) | _scores(solved)
+    is_start = isinstance(solved.solution, Solution) and figures["status"] == Status.OPTIMAL
+    left = packed(solved.solution) if is_start and cell.options.warm_start else None
     return Result(figures | versions(), left)
+
+
+class Measurer:
+    """Runs one cell after another on one thread, so that their times can be compared.
+
+    A cell with a start may reuse what the last cell of its chain computed. Under a time limit it
+    does not, since storing a Gram matrix cannot be cut short.
+    """
+
+    _fold: Fold | None = None
+
+    def __call__(self, cell: Cell, source: Source, start: str | None) -> Result:
+        is_shared, fold = start is not None and cell.options.time_limit is None, self._fold
+        try:
+            with _thread_pools(len(sys.modules)).limit(limits=1), ignoring_warnings():
+                if not (is_shared and fold and fold.is_shared and fold.chain == cell.chain):
+                    fold = self._fold = Fold(cell, source, is_shared=is_shared)
+                return _measured(cell, fold, start)
+        except Exception as error:
+            return failure(error)

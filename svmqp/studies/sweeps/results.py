@@ -75,15 +75,16 @@ def _refuse_foreign(path: Path) -> None:
 class ResultsFile:
     """An open file whose lock is held."""
 
-    def __init__(self, file: IO[bytes], path: Path) -> None:
-        self._file, self.path = file, path
+    def __init__(self, file: IO[bytes], path: Path, *, is_temporary: bool) -> None:
+        self._file, self.path, self._is_temporary = file, path, is_temporary
         if not file.seek(0, os.SEEK_END):
             self._write(json.dumps({"format": _FORMAT, "version": _VERSION}))
 
     def _write(self, line: str) -> None:
         self._file.write(f"{line}\n".encode())
         self._file.flush()
-        os.fsync(self._file.fileno())
+        if not self._is_temporary:  # That one need not outlive a power cut.
+            os.fsync(self._file.fileno())
 
     def _repair_last_line(self, last: bytes, is_intact: bool) -> None:
         """A kill can leave half a line, and the next must not be joined to it."""
@@ -124,7 +125,7 @@ class ResultsFile:
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[ResultsFile]:
+def _opened(source: Source, is_temporary: bool) -> Iterator[ResultsFile]:
     path = Path(source).expanduser().resolve()
     with ExitStack() as stack:
         with about(source):
@@ -133,7 +134,7 @@ def _opened(source: Source) -> Iterator[ResultsFile]:
                 file = stack.enter_context(path.open("a+b"))
                 # The system drops this lock when its holder dies, so a kill leaves none behind.
                 stack.enter_context(FileLock(path.with_name(f".{path.name}.lock"), timeout=0))
-                results = ResultsFile(file, path)
+                results = ResultsFile(file, path, is_temporary=is_temporary)
             except Timeout:
                 raise InputError("Another sweep is writing to it. Wait, or name another.") from None
             except OSError as error:
@@ -146,7 +147,7 @@ def results_file(source: Source | None) -> Iterator[ResultsFile]:
     """Without a name, a temporary file, which is kept only if the sweep is cut short."""
     if is_temporary := source is None:
         source = Path(tempfile.mkdtemp(prefix="svmqp-sweep-"), "results.jsonl")
-    with _opened(source or "") as results:
+    with _opened(source or "", is_temporary) as results:
         try:
             yield results
         except BaseException as error:

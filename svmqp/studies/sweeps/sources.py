@@ -151,20 +151,25 @@ def _points(X: Any, rows: Array, train: Array, kernel: Kernel) -> Any:
     return X[rows][:, train]
 
 
-def split(
-    source: Source, kind: Any, settings: Mapping[str, Any], test: Array | None
-) -> tuple[Problem, dict[str, Rows]]:
-    """The problem on the training rows, and the "train" and "test" rows to score it on."""
-    settings, train = dict(settings), np.arange(len(source.y))
+class Split(NamedTuple):
+    """The "train" and "test" rows, and the weights of the first."""
+
+    rows: dict[str, Rows]
+    weights: Array | None
+
+
+def split(source: Source, settings: Mapping[str, Any], test: Array | None) -> Split:
+    train = np.arange(len(source.y))
     places = {"train": train} if test is None else {"train": np.delete(train, test), "test": test}
     train, kernel = places["train"], settings["kernel"]
     points = {name: _points(source.X, rows, train, kernel) for name, rows in places.items()}
-    if settings.pop("standardize"):
+    if settings["standardize"]:
         if kernel == Precomputed() or isinstance(source.X, tuple):
             raise InputError("standardize applies to features, not to a Gram matrix or objects.")
         shift, scale = standardization(to_floats(points["train"]))
         reading = Reading(shift=shift, scale=scale)
         points = {name: reading.scaled(to_floats(X)) for name, X in points.items()}
-    weights = None if source.sample_weight is None else source.sample_weight[train]
-    problem = kind(points["train"], source.y[train], sample_weight=weights, **settings)
-    return problem, {name: Rows(points[name], source.y[rows]) for name, rows in places.items()}
+    return Split(
+        {name: Rows(points[name], source.y[rows]) for name, rows in places.items()},
+        None if source.sample_weight is None else source.sample_weight[train],
+    )

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
@@ -27,7 +26,6 @@ from svmqp.studies.sweeps.sources import named_sources
 if TYPE_CHECKING:
     import pandas
 
-_POLL_SECONDS = 0.005
 # These may come from the machine and not the cell, so a later run tries them again.
 _RETRIED = (Failure.ERROR, Failure.CRASHED)
 
@@ -59,7 +57,7 @@ def _run(
                 yield chain.popleft(), result
                 waiting.appendleft(_Chain(chain, result.start or start))
         if len(running) == count:
-            time.sleep(_POLL_SECONDS)
+            runner.pause()
 
 
 def _rows(

@@ -1,15 +1,17 @@
-"""A bounded cache of kernel rows, for data whose kernel values are dear."""
+"""A bounded cache of the rows of a Gram matrix."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from svmqp._numerics.compensated import read_only
 from svmqp._numerics.jit import compiled
+from svmqp._numerics.lanes import padding
 from svmqp._numerics.threads import for_slices
 from svmqp._numerics.types import Array
-from svmqp.kernels.gram import Gram
+from svmqp.kernels.tiles import add_weighted
 
 CACHE_BYTES = 1 << 29
-_FEWEST_ROWS = 1024  # A cache that cannot hold a couple of working sets only churns.
 
 
 @compiled
@@ -49,30 +51,49 @@ def add_rows(store: Array, slots: Array, weights: Array, total: Array) -> None:
             total[k] += (p * a[k] + q * b[k]) + (r * c[k] + s * d[k])
 
 
-class RowCache:
-    """Stands in for a `Gram`. The rows used least recently make way for new ones."""
+@compiled
+def _add_with_errors(
+    store: Array, slots: Array, weights: Array, shares: Array, sums: Array
+) -> None:
+    for at in range(0, len(slots), 8):
+        add_weighted(store, slots[at : at + 8], weights[at : at + 8], shares[at : at + 8], sums)
 
-    def __init__(self, gram: Gram, capacity: int) -> None:
-        self._gram = gram
-        self._store = np.empty((capacity, gram.size))  # Its pages are claimed only as it fills.
-        self._slot_of = np.full(gram.size, -1)
+
+def capacity_for(size: int) -> int:
+    """How many rows of a matrix of this order the cache holds."""
+    return min(size, CACHE_BYTES // (8 * size))
+
+
+class RowCache:
+    """The rows used least recently make way for new ones. One thread at a time may use it.
+
+    `write_block(rows, columns, out)` computes the entries.
+    """
+
+    def __init__(self, size: int, write_block: Callable[[Array, Array, Array], None]) -> None:
+        self._write_block, capacity = write_block, capacity_for(size)
+        self._columns = np.append(np.arange(size), np.zeros(padding(size), dtype=int))
+        self._store = np.empty((capacity, len(self._columns)))  # Pages are claimed as it fills.
+        self._slot_of = np.full(size, -1)
         self._owner = np.full(capacity, -1)
         self._last_used = np.zeros(capacity, dtype=np.int64)
         self._calls = 0
 
-    def _slots(self, rows: Array) -> Array:
-        """Where these rows are stored. There must be no more of them than the cache holds."""
+    def fetch(self, rows: Array) -> Array:
+        """Where these rows are now stored. There must be no more of them than the cache holds."""
         self._calls += 1
-        is_missing, everyone = self._slot_of[rows] < 0, np.arange(self._gram.size)
+        is_missing = self._slot_of[rows] < 0
         self._last_used[self._slot_of[rows[~is_missing]]] = self._calls
-        if len(missing := rows[is_missing]):
+        if len(missing := np.unique(rows[is_missing])):
             slots = np.argsort(self._last_used, kind="stable")[: len(missing)]
             evicted = self._owner[slots]
-            self._slot_of[evicted[evicted >= 0]] = -1
-            if (evicted < 0).all():  # Unused slots are taken in order, so they form one block.
-                self._gram.write_block(missing, everyone, self._store[slots[0] : slots[-1] + 1])
+            self._slot_of[evicted[evicted >= 0]], self._owner[slots] = -1, -1
+            if (np.diff(slots) == 1).all():  # Unused slots are taken in order.
+                self._write_block(missing, self._columns, self._store[slots[0] : slots[-1] + 1])
             else:
-                self._store[slots] = self._gram.block(missing, everyone)
+                block = np.empty((len(missing), len(self._columns)))
+                self._write_block(missing, self._columns, block)
+                self._store[slots] = block
             self._slot_of[missing], self._owner[slots] = slots, missing
             self._last_used[slots] = self._calls
         return self._slot_of[rows]
@@ -84,19 +105,19 @@ class RowCache:
         for_slices(
             lambda part: _gather(self._store, slots[part], columns, result[part]), len(rows), 128
         )
-        _complete(new, np.flatnonzero(slots >= 0), self._gram.square(rows[new]), result)
+        if len(new):
+            self._write_block(rows[new], rows[new], among_new := np.empty((len(new), len(new))))
+            _complete(new, np.flatnonzero(slots >= 0), among_new, result)
         return result
 
-    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        """K[rows][:, columns] @ weights."""
-        total, capacity = np.zeros(self._gram.size), len(self._store)
-        for start in range(0, len(columns), capacity):
+    def sums(self, rows: Array, weights: Array, shares: Array) -> Array:
+        """`add_weighted`'s sums over these rows, for every column."""
+        sums, capacity = np.zeros((4, len(self._columns))), len(self._store)
+        for start in range(0, len(rows), capacity):
             piece = slice(start, start + capacity)
-            add_rows(self._store, self._slots(columns[piece]), weights[piece], total)
-        return total[rows]
-
-
-def with_cache(gram: Gram) -> Gram | RowCache:
-    """A narrow kernel value is as quick to recompute as to fetch, so only wide ones are cached."""
-    capacity = min(gram.size, CACHE_BYTES // (8 * gram.size))
-    return RowCache(gram, capacity) if gram.is_dear and capacity >= _FEWEST_ROWS else gram
+            slots = self.fetch(rows[piece])
+            if len(shares):
+                _add_with_errors(self._store, slots, weights[piece], shares[piece], sums)
+            else:
+                add_rows(self._store, slots, weights[piece], sums[0])
+        return sums
