@@ -60,6 +60,17 @@ def own_threads() -> Iterator[int]:
                 state.limiter.restore_original_limits()
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Do all of this thread's work on this thread."""
+    token = _is_shared_out.set(True)
+    try:
+        with own_threads():
+            yield
+    finally:
+        _is_shared_out.reset(token)
+
+
 def for_slices(work: Callable[[slice], None], length: int, step: int) -> None:
     """Call `work` on each slice of range(length). The slices do not depend on the threads."""
     starts = iter(range(0, length, step))

@@ -1,27 +1,16 @@
 """The calls into OSQP and cvxpy. They may run in a child process, so they import little."""
 
-import signal
 from typing import Any, NamedTuple
 
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.qp import QP
+from svmqp.solvers.interrupts import pass_on_ctrl_c
 
 OSQP_SOLVED = 1
-_OSQP_INTERRUPTED, _SCS_INTERRUPTED = 10, -5
 OSQP_HAS_ITERATE = (1, 2, 7, 8)  # Under any other status, x and y hold a filler value.
 _OSQP_OUT_OF_ITERATIONS = 7
 _PER_CALL = {"eps_abs", "eps_rel", "max_iter", "polishing", "time_limit"}
-
-
-def _pass_on_ctrl_c(result: Any) -> None:
-    """OSQP and SCS catch Ctrl-C themselves, and only note it in their result."""
-    if isinstance(result, dict):
-        was_caught = result.get("info", {}).get("status_val") == _SCS_INTERRUPTED
-    else:
-        was_caught = getattr(getattr(result, "info", None), "status_val", 0) == _OSQP_INTERRUPTED
-    if was_caught:
-        signal.raise_signal(signal.SIGINT)
 
 
 class OSQPReply(NamedTuple):
@@ -60,7 +49,7 @@ class OSQPSession:
             **{name: settings[name] for name in settings.keys() & _PER_CALL}
         )
         result = self._solver.solve(raise_error=False)
-        _pass_on_ctrl_c(result)
+        pass_on_ctrl_c(result)
         code, words = result.info.status_val, result.info.status
         # After one success, OSQP can go on saying "solved" when it runs out of iterations.
         if code == OSQP_SOLVED and result.info.iter >= settings["max_iter"]:
@@ -93,7 +82,7 @@ class CvxpySession:
         try:
             # A warm re-solve would silently turn off OSQP's polishing.
             raw = chain.solve_via_data(model, data, warm_start=False, solver_opts=dict(options))
-            _pass_on_ctrl_c(raw)
+            pass_on_ctrl_c(raw)
             solution = chain.invert(raw, inverse)
         except Exception as error:  # Each solver fails in its own way.
             return CvxpyReply(f"{type(error).__name__}: {error}", is_error=True)

@@ -19,10 +19,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Protocol
 
 from svmqp._numerics.quiet import ignoring_warnings, muted_output
+from svmqp.solvers.interrupts import listening_for_ctrl_c
 
 # OSQP and SCS put in their own handler for Ctrl-C, and afterwards the one that they found. Two at
 # once could leave one of theirs in place.
-_ONE_AT_A_TIME = threading.RLock()
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Deadline(Protocol):
@@ -51,9 +52,8 @@ class Worker:
 
     def __call__(self, *arguments: Any) -> Any:
         if not self._separate:
-            # OSQP prints some notices even when told not to.
-            with _ONE_AT_A_TIME, muted_output(), ignoring_warnings():
-                return self._session(*arguments)
+            with _ONE_AT_A_TIME:
+                return listening_for_ctrl_c(lambda: self._call_here(arguments))
         try:
             result = self._call_child(arguments)
         except BaseException:
@@ -62,6 +62,10 @@ class Worker:
         if isinstance(result, Exception):
             raise result
         return result
+
+    def _call_here(self, arguments: tuple[Any, ...]) -> Any:
+        with muted_output(), ignoring_warnings():  # OSQP prints notices even when told not to.
+            return self._session(*arguments)
 
     def _call_child(self, arguments: tuple[Any, ...]) -> Any:
         messages: list[Any] = [arguments]

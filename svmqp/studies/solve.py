@@ -33,7 +33,7 @@ def is_custom(what: object) -> bool:
     return isinstance(what, Custom)
 
 
-def warn_of_shortfall(status: Status, info: SolveInfo, shortfall: float, about: str = "") -> None:
+def shortfall_message(status: Status, info: SolveInfo, shortfall: float) -> str:
     remedy = {
         Status.TIME_LIMIT: "Allow more time"
         + (", and pass this answer as start." if info.formulation != "custom" else "."),
@@ -43,13 +43,16 @@ def warn_of_shortfall(status: Status, info: SolveInfo, shortfall: float, about: 
     quality = (
         f"is good to {at_most(shortfall, 2)}" if shortfall < 0.9 else "has no certified accuracy"
     )
-    warnings.warn(
-        f"{about}The {info.formulation} problem was not solved to tol={info.tol:g} by "
+    return (
+        f"The {info.formulation} problem was not solved to tol={info.tol:g} by "
         f"{info.solver}: its status is {status}, and the answer {quality}. "
-        f"{info.advice or remedy}",
-        ConvergenceWarning,
-        stacklevel=3,
+        f"{info.advice or remedy}"
     )
+
+
+def warn_of_shortfall(status: Status, info: SolveInfo, shortfall: float, about: str = "") -> None:
+    message = about + shortfall_message(status, info, shortfall)
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
 @overload

@@ -1,13 +1,15 @@
 """Everyday jobs against the peers: python tests/benchmarks/everyday.py DATA_FOLDER [JOB ...]
 
-The jobs are classes, small, sweep and table. Each contender runs in a new process, after a warm-up.
-A ratio is a peer's time over svmqp's. Sets that the folder lacks are left out.
+The jobs are classes, small, sweep, table and limits. Each contender runs in a new process, after a
+warm-up. A ratio is a peer's time over svmqp's.
+Sets that the folder lacks are left out.
 """
 
 import argparse
 import pickle
 import statistics
 import tempfile
+import warnings
 from importlib import import_module
 from pathlib import Path
 
@@ -136,7 +138,37 @@ def table(_folder, repeats):
     print(tabulate(rows, headings, disable_numparse=True))
 
 
-JOBS = {job.__name__: job for job in (classes, small, sweep, table)}
+def limited_job(name, folder, limit):
+    """Each would take far longer than the limit."""
+    if name == "SVC, 26 classes":
+        return svmqp.SVC(C=1000, gamma=0.01, time_limit=limit).fit(
+            *shuffled(folder, "letter", None)
+        )
+    rows = {"exact": 768, "more digits": 768, "Custom": 2000, "logistic": 4900}[name]
+    X, y = shuffled(folder, "magic", rows)
+    if rows == 768:
+        what = svmqp.Classification(np.round(30 * X[:, :8] + 100), y, kernel=svmqp.Polynomial(3))
+    else:
+        loss = "logistic" if name == "logistic" else "hinge"
+        what = svmqp.Classification(X, y, C=100, kernel=svmqp.RBF(gamma=1), loss=loss)
+    what = svmqp.Custom(what) if name == "Custom" else what
+    return svmqp.solve(what, solver="exact" if name == "exact" else "auto", time_limit=limit)
+
+
+def timed_limit(name, folder, limit):
+    with warnings.catch_warnings(action="ignore"):
+        limited_job(name, folder, limit)
+        return median_time(lambda: limited_job(name, folder, limit), 1)[0]
+
+
+def limits(folder, _repeats):
+    """Seconds taken, with the reading of the data. They should be at most 2 × the limit + 1."""
+    names, seconds = ("exact", "more digits", "Custom", "logistic", "SVC, 26 classes"), (0.2, 1, 3)
+    rows = [[name, *(apart(timed_limit, name, folder, one) for one in seconds)] for name in names]
+    print(tabulate(rows, ["time_limit", *seconds], floatfmt=".2f"))
+
+
+JOBS = {job.__name__: job for job in (classes, small, sweep, table, limits)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

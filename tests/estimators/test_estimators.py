@@ -82,3 +82,25 @@ def test_cross_validation_cuts_a_precomputed_kernel_both_ways():
 def test_a_kernel_on_strings():
     model = svmqp.SVC(kernel=svmqp.Spectrum(2)).fit(["abab", "baba", "cdcd", "dcdc"], [0, 0, 1, 1])
     assert list(model.predict(["aba", "dcd"])) == [0, 1]
+
+
+def test_many_classes_share_one_copy_of_the_data():
+    points, labels = blobs(600, 200)[0], np.arange(600) % 12
+    model = svmqp.SVC().fit(points, labels)
+    # The data and `support_vectors_` are one copy each. A copy for each pair would make 11 more.
+    assert len(pickle.dumps(model)) < 3 * points.nbytes
+    again = pickle.loads(pickle.dumps(model))
+    assert [one.verdict for one in again.certificates_] == ["optimal"] * 66
+    assert len(pickle.dumps(again)) < 3 * points.nbytes
+
+
+def test_fit_builds_no_certificate_until_one_is_read(monkeypatch):
+    built, build = [], svmqp.Certificate.__init__
+
+    def counted(*arguments, **settings):
+        built.append(build(*arguments, **settings))
+
+    monkeypatch.setattr(svmqp.Certificate, "__init__", counted)
+    model = svmqp.SVC().fit(scale(WINE), KINDS)
+    assert (model.fit_status_, len(built)) == (0, 0)
+    assert len(model.certificates_) == len(model.certificates_) == len(built) == 3

@@ -1,9 +1,12 @@
 import gzip
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from samples import dual_optimum, gram
 
 import svmqp
+from svmqp.solvers import dispatch
 
 X = [[3.5, 3], [4, -3.25], [1, 1000]]
 CLEAN = "a,b,label\n3.5,3,yes\n4,-3.25,yes\n1,1000,no\n"
@@ -153,3 +156,59 @@ def test_where_labels_are_optional_only_plain_ones_are_left_out(
 def test_a_spoilt_feature_is_not_taken_for_optional_labels(text, load):
     with pytest.raises(svmqp.InputError, match=r"is not a number|cell is empty"):
         load(text, needs_labels=False)
+
+
+LONG_BODY = "a,b,label\n" + "1.5,2,yes\n3,4,no\n" * 2000
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("1,2,yes,4", "Line 4002 has 4 cells"),
+        ("1,yes", "Line 4002 has 2 cells"),
+        ("1,,yes", r"Line 4002, column 2 \(b\): the cell is empty"),
+        ("1,inf,yes", r"Line 4002, column 2 \(b\): 'inf'"),
+        ("True,2,yes", r"Line 4002, column 1 \(a\): 'True'"),
+        ("1,2\0,yes", "not UTF-8 text"),
+    ],
+)
+def test_a_fault_far_down_a_table_is_found(load, row, words):
+    with pytest.raises(svmqp.InputError, match=words):
+        load(f"{LONG_BODY}{row}\n1,2,no\n")
+
+
+@pytest.mark.parametrize("row", ["", ",,", "# a remark", "# a, longer, remark, here", "  "])
+def test_a_row_without_data_far_down_a_table_is_skipped(load, row):
+    data = load(f"{LONG_BODY}{row}\n7,8,no\n")
+    assert (data.X.shape, list(data.X[-1]), data.y[-1]) == ((4001, 2), [7, 8], "no")
+
+
+def test_every_float_is_read_to_the_last_bit(load):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=3000) * 10.0 ** rng.integers(-30, 30, size=3000)
+    text = "".join(f"{value!r},{at % 2}\n" for at, value in enumerate(values.tolist()))
+    assert_array_equal(load(text).X[:, 0], values)
+
+
+def test_labels_that_pandas_would_convert_stay_as_written(load):
+    assert list(load("1,2,TRUE\n3,4,None\n").y) == ["TRUE", "None"]
+
+
+@pytest.mark.parametrize("kernel", [svmqp.Linear(), svmqp.RBF(gamma=0.5)])
+def test_empty_columns_never_reach_a_solver(load, kernel, monkeypatch):
+    text = "1 1:3 {0}:3\n1 1:4 {0}:3\n-1 1:1 {0}:1\n-1 1:0.5\n"
+    narrow, wide = (load(text.format(index)) for index in (2, 50_000_000))
+    assert (wide.X.shape, wide.X.nnz) == ((4, 50_000_000), 7)
+    expected = dual_optimum(gram(kernel, narrow.X), np.array([1, 1, -1, -1]), np.ones(4))
+    widths, run = [], dispatch.run
+
+    def watched(solver):
+        points = solver.form.points
+        widths.append(points.n_features if points.is_linear else points.used[0].shape[1])
+        return run(solver)
+
+    monkeypatch.setattr(dispatch, "run", watched)
+    solution = svmqp.solve(svmqp.Classification(wide.X, wide.y, kernel=kernel))
+    assert (widths, svmqp.verify(solution).verdict) == ([2], "optimal")
+    assert solution.objective == pytest.approx(expected)
+    assert_array_equal(solution.predict(wide.X), wide.y)

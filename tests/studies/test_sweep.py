@@ -2,6 +2,7 @@
 
 import math
 import os
+import subprocess
 import sys
 import time
 from fractions import Fraction
@@ -203,6 +204,26 @@ def test_code_that_ignores_the_time_limit_is_ended(monkeypatch):
     frame = svmqp.sweep(THREE_POINTS, formulations=endless, time_limit=0.1)
     assert frame.status.tolist() == ["time_limit"]
     assert frame.verdict.isna().all()
+
+
+@pytest.mark.slow
+def test_the_next_sweep_takes_over_the_children_unless_they_ran_users_code(monkeypatch):
+    started, popen = [], subprocess.Popen
+
+    def start(*arguments, **settings):
+        started.append(popen(*arguments, **settings))
+        return started[-1]
+
+    def alive_after(**settings):
+        assert svmqp.sweep(THREE_POINTS, workers=1, **settings).verdict.tolist() == ["optimal"]
+        return [child.poll() is None for child in started]
+
+    monkeypatch.setattr(subprocess, "Popen", start)
+    monkeypatch.setenv("SOME_SETTING", "a child sees only the environment that it started in")
+    assert alive_after() == alive_after() == [True]
+    monkeypatch.setenv("SOME_SETTING", "changed")
+    assert alive_after() == [False, True]
+    assert alive_after(formulations={"own": lambda problem: problem}) == [False, False]
 
 
 def test_a_solve_that_had_to_compile_is_timed_again_on_one_thread():

@@ -1,8 +1,11 @@
 """One cell: solved, timed, verified and scored."""
 
 import sys
+import threading
 import time
-import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,13 +15,14 @@ from threadpoolctl import ThreadpoolController
 
 from svmqp._numerics.inputs import to_float, to_floats
 from svmqp._numerics.quiet import ignoring_warnings
-from svmqp.errors import ConvergenceWarning, InputError, NotSeparableError, TooLargeError
+from svmqp._numerics.threads import one_thread
+from svmqp.errors import InputError, NotSeparableError, TooLargeError
 from svmqp.formulations.base import Formulation
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
 from svmqp.problems.solution import Solution
-from svmqp.solvers.base import problem_of
-from svmqp.studies.solve import solve
+from svmqp.solvers.base import problem_of, shortfall
+from svmqp.studies.solve import shortfall_message, solve
 from svmqp.studies.sweeps.cells import Cell
 from svmqp.studies.sweeps.columns import Failure, versions
 from svmqp.studies.sweeps.fingerprints import fingerprint
@@ -30,6 +34,7 @@ from svmqp.verification.assessment import Verdict
 
 MOST_TIMINGS = 4
 _LONGEST_REPEATED_SECONDS = 30.0
+_ONE_AT_A_TIME = threading.RLock()
 _FAILURES = {
     NotSeparableError: Failure.NOT_SEPARABLE,
     TooLargeError: Failure.TOO_LARGE,
@@ -50,7 +55,6 @@ class _Solved(NamedTuple):
     rows: dict[str, Rows]
     seconds: float
     start_C: float | None
-    warning: str | None
 
 
 def _solve(cell: Cell, fold: Fold, start_text: str | None) -> _Solved:
@@ -62,15 +66,11 @@ def _solve(cell: Cell, fold: Fold, start_text: str | None) -> _Solved:
     if start_text and isinstance(what, Problem | Formulation):
         start = unpacked(start_text, problem_of(what))
     settings |= {"refine": cell.options.refine, "start": start, "progress": False}
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", ConvergenceWarning)
-        started = time.perf_counter()
-        with fold.caching():
-            solution = solve(what, solver=cell.solver, **settings)
-        seconds += time.perf_counter() - started
-    messages = (str(one.message) for one in caught if one.category is ConvergenceWarning)
-    start_C = start.problem.C if start else None
-    return _Solved(problem, solution, fold.rows, seconds, start_C, next(messages, None))
+    started = time.perf_counter()
+    with fold.caching():
+        solution = solve(what, solver=cell.solver, **settings)
+    seconds += time.perf_counter() - started
+    return _Solved(problem, solution, fold.rows, seconds, start.problem.C if start else None)
 
 
 def _solve_with_code_loaded(cell: Cell, fold: Fold, start: str | None) -> _Solved:
@@ -112,6 +112,11 @@ def _certified(solved: _Solved, cell: Cell) -> dict[str, Any]:
     verdict, reason = certificate.verdict, getattr(certificate, "reason", None)
     if verdict == Verdict.OPTIMAL and solution.status in (Status.TIME_LIMIT, Status.SOLVER_FAILED):
         verdict = Verdict.UNDECIDED  # The verifier's own solve must not earn a solver the credit.
+    if solution.status is not Status.OPTIMAL:
+        gap = shortfall(solution.answer) if isinstance(solution, Solution) else solution.info.gap
+        reason = shortfall_message(solution.status, replace(solution.info, tol=cell.tol), gap)
+    elif verdict == Verdict.OPTIMAL:
+        reason = None
     names = ("gap", "primal", "dual", "margin_width")
     figures: dict[str, Any] = {name: _real(getattr(certificate, name, None)) for name in names}
     if counts := getattr(certificate, "counts", None):
@@ -121,7 +126,7 @@ def _certified(solved: _Solved, cell: Cell) -> dict[str, Any]:
         **_bounds(certificate),
         "status": str(solution.status),
         "verdict": str(verdict),
-        "message": solved.warning or (None if verdict == Verdict.OPTIMAL else reason),
+        "message": reason,
         "objective": _real(solution.objective),
         "worst_kkt": _real(certificate.kkt.worst.residual),
     }
@@ -187,6 +192,13 @@ def _thread_pools(_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Hold every library to one thread. Callers take turns, or one could undo another's limit."""
+    with _ONE_AT_A_TIME, one_thread(), _thread_pools(len(sys.modules)).limit(limits=1):
+        yield
+
+
 def _measured(cell: Cell, fold: Fold, start: str | None) -> Result:
     solved = _solve_with_code_loaded(cell, fold, start)
     with fold.caching():
@@ -208,7 +220,7 @@ class Measurer:
     def __call__(self, cell: Cell, source: Source, start: str | None) -> Result:
         is_shared, fold = start is not None and cell.options.time_limit is None, self._fold
         try:
-            with _thread_pools(len(sys.modules)).limit(limits=1), ignoring_warnings():
+            with _alone(), ignoring_warnings():
                 if not (is_shared and fold and fold.is_shared and fold.chain == cell.chain):
                     fold = self._fold = Fold(cell, source, is_shared=is_shared)
                 return _measured(cell, fold, start)
