@@ -15,22 +15,16 @@ def precision_advice(answer: Answer) -> str | None:
     form = answer.form
     if answer.is_exact or form.points.is_linear or not answer.has_dual:
         return None
-    largest = np.abs(answer.alpha).max()
-    terms = (
-        np.abs(answer.alpha)
-        @ form.combine_sizes(form.points.lengths())
-        * form.points.lengths().max()
-    )
+    lengths = form.points.lengths()
+    terms = np.abs(answer.alpha) @ form.combine_sizes(lengths) * lengths.max()
     if not terms > _MOST_CANCELLATION * form.unit:
         return None
-    cause = (
-        f"alpha reaches {largest:.0e}, so the terms of w cancel in too many of float64's digits."
-    )
+    cause = f"Rounding is the likely cause: the terms alpha K of f(x) may add up to {terms:.0e}."
     if not form.is_hard_margin:
         return f"{cause} Lower C, or raise tol."
     if isinstance(form.points.kernel, RBF):
-        return f"{cause} The classes are only barely separable. Raise gamma, or use a finite C."
-    return f"{cause} The classes are barely separable, or not at all. Use a finite C."
+        return f"{cause} Raise gamma, or use a finite C."
+    return f"{cause} Use a finite C, since the classes may not be separable."
 
 
 def scale_advice(form: StandardForm) -> str | None:

@@ -153,11 +153,13 @@ class Assessment:
     @property
     def is_blurred(self) -> bool:
         """Whether rounding makes up a real part of what is not known."""
+        if self.answer.is_exact:
+            return False
         widths = self.primal.value.given.width + self.dual.value.repaired.width
         if self.answer.form.is_hard_margin:
             widths += 2 * self.primal.value.given.high * self.primal.violation.width
         span = self.primal.span.high - self.dual.span.low
-        return not self.answer.is_exact and not widths < span / 20
+        return not widths < span / 20
 
     def with_witness(self, witness: "Assessment | None") -> "Assessment":
         if witness and witness.floor > self.floor:

@@ -52,9 +52,9 @@ def arrays_in(value, path, seen):
         yield from arrays_in(getattr(value, "__dict__", None), path, seen)
 
 
-def assert_locked(value):
+def assert_locked(value, least=11):
     arrays = dict(arrays_in(value, "", set()))
-    assert len(arrays) > 10
+    assert len(arrays) >= least
     assert [path for path, array in arrays.items() if array.flags.writeable] == []
 
 
@@ -145,7 +145,8 @@ def test_a_custom_result_is_locked(three_points, copied):
 @pytest.mark.parametrize("kind", [svmqp.SVC, svmqp.SVR])
 def test_a_fitted_estimator_is_locked(kind, copied):
     estimator = copied(kind(kernel="linear").fit(X, y))
-    assert_locked(estimator)
+    assert_locked(estimator, least=6)
+    assert_locked(estimator.certificates_)
     with pytest.raises(ValueError, match="read-only"):
         estimator.coef_[0] = 0
 

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import svmqp
-from svmqp.solvers.smo import cache
+from svmqp.kernels import cache
 
 
 def libsvm_optimum(problem):

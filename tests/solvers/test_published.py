@@ -93,8 +93,10 @@ def test_a_float_witness_on_the_esl_mixture_is_not_believed(data_folder):
     data = svmqp.load_data(data_folder / "esl_mixture.csv")
     problem = svmqp.Classification(data.X, data.y, C=math.inf, kernel=svmqp.RBF(gamma=0.1))
     with pytest.warns(svmqp.ConvergenceWarning):
-        solution = svmqp.solve(problem)
-    assert svmqp.verify(solution).verdict != "optimal"
+        assert svmqp.verify(svmqp.solve(problem, solver="smo")).verdict != "optimal"
+    solution = svmqp.solve(problem)
+    assert svmqp.verify(solution).verdict == "optimal"
+    assert (solution.predict(data.X) == data.y).all()
 
 
 def test_the_hard_margin_on_sonar(data_folder):

@@ -267,7 +267,8 @@ WARNING = _STORED_MATRIX | {
         and (error is None or facts.is_within(read(error, 2)[1]))
     ),
     "(?:Allow more time|Raise tol|Raise max_iter|Try another|Standardise) ?,?*": no_claim,
-    "Feature scale is the likely cause: *": no_claim,
+    "(?:Lower C|Raise gamma|Use a finite C), *": no_claim,
+    "(?:Feature scale|Rounding) is the likely cause: *": no_claim,
 }
 
 

@@ -104,8 +104,9 @@ def _way_back_mistakes(
     """A random answer must come back as it went in. At the optimum, b = 0 could hide a sign."""
     formulation, form, method = expected.formulation, expected.form, model.way_back
     alpha = rng.uniform(*np.clip(form.box, -1, 1)) / form.per_row
-    answer = Answer(form, alpha=alpha, offsets=form.unit * rng.normal(size=form.n_offsets))
-    sent = Solution.of(formulation.problem, answer)
+    is_used = np.ravel(abs(form.B).sum(axis=0)) > 0  # An offset in no constraint may be anything.
+    offsets = np.where(is_used, form.unit * rng.normal(size=form.n_offsets), 0)
+    sent = Solution.of(formulation.problem, Answer(form, alpha=alpha, offsets=offsets))
     x, multipliers = expected.point(sent)
     try:
         back = model.back(x, matching.multipliers(multipliers))

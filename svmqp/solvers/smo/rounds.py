@@ -25,6 +25,7 @@ _ROUND_PROGRESS = 0.2  # A round ends when its violation has fallen to this shar
 _STAGE_PROGRESS = 0.03  # Likewise a stage, after which the shrunk rows are reconsidered.
 _SHRINK_BELOW = 0.8  # The share of live rows that must remain, at most, for shrinking to pay.
 _STEPS_PER_CALL = 20_000
+_MOST_STAGES = 300  # Before refinement. The method of multipliers may crawl, one step a stage.
 
 
 class Rounds:
@@ -44,7 +45,10 @@ class Rounds:
             self._last_block = None
 
     def _converge(self, target: float, shrink: bool, hands_over: bool) -> None:
+        stages = 0
         while (gap := self.iterate.gap()) > (goal := target * self._leeway(hands_over)):
+            if (stages := stages + 1) > _MOST_STAGES and hands_over:
+                raise Stopped(Status.ITERATION_LIMIT)
             self._clock.tick(gap)
             # Below this the residuals are noise, however long the steps go on.
             noise = 16 * UNIT * (1 + np.abs(self.iterate.residuals).max())
