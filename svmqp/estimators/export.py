@@ -91,7 +91,24 @@ def _svm_type(model: Any) -> str:
     )
 
 
+def _refuse_if_floats_miss(model: Solution | Reduction) -> None:
+    """Coefficients that were found as Fractions may cancel in more digits than a float has."""
+    if isinstance(model, Reduction):
+        for part in model.parts:
+            if any(values.dtype == object for values in part.given.values()):
+                _refuse_if_floats_miss(part.solution)
+    elif model.w is None and model.coefficients.dtype == object:
+        c, b = to_floats(model.coefficients), to_float(model.b)
+        rounded = Solution(model.problem, coefficients=c, b=b).training_values
+        if (miss := np.abs(rounded - to_floats(model.training_values)).max()) > _NOTICEABLE:
+            raise InputError(
+                f"LIBSVM reads float64, in which this model's values would be off by {miss:.1e}. "
+                "Keep it with save_solution, or standardise the features and lower C."
+            )
+
+
 def _layout(model: Solution | Reduction) -> _Layout:
+    _refuse_if_floats_miss(model)
     if isinstance(model, Solution):
         return _single(model)
     rows, counts, coefficients = packed(model.parts, model.problem.y)

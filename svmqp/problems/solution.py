@@ -213,12 +213,12 @@ class Solution(Frozen, Printable):
     @property
     def alpha(self) -> Array:
         """The multipliers of the margin constraints. For a bare (w, b) they are an estimate."""
-        return self._shaped("alpha", self.answer.alpha)
+        return self._shaped("alpha", self.answer.unrounded.get("alpha", self.answer.alpha))
 
     @property
     def coefficients(self) -> Array:
         """c in w = Σcᵢφ(xᵢ). Unless it was given, it comes from α: for two classes it is αy."""
-        return self.answer.coefficients
+        return self.answer.unrounded.get("coefficients", self.answer.coefficients)
 
     @property
     def w(self) -> Array | None:

@@ -79,7 +79,7 @@ class Part(Split):
         return Part(
             **vars(split),
             support=split.rows[used],
-            coefficients=solution.coefficients[used],
+            coefficients=solution.answer.coefficients[used],
             b=solution.b,
             given=LockedDict(given),
             status=solution.status,

@@ -78,6 +78,15 @@ def test_a_spoilt_file_does_not_pass(hard, part, tmp_path):
     assert svmqp.verify(svmqp.load_solution(path)).verdict != "optimal"
 
 
+def test_the_numbers_that_it_shows_are_those_that_were_certified(hard, tmp_path):
+    assert (Y * (decimal_values(X, hard.coefficients) + Fraction(hard.b))).min() >= 1
+    again = svmqp.Solution(HARD, alpha=hard.alpha, coefficients=hard.coefficients, b=hard.b)
+    assert svmqp.verify(again).verdict == "optimal"
+    for model in (hard, svmqp.one_vs_one(svmqp.Multiclass(X, Y, C=1e30, kernel=HARD.kernel))):
+        with pytest.raises(svmqp.InputError, match="reads float64"):
+            svmqp.export_libsvm(model, tmp_path / "fit.model")
+
+
 def test_an_svc_predicts_with_all_the_digits():
     model = svmqp.SVC(C=math.inf, gamma=GAMMA).fit(X, Y)
     assert model.certificate_.verdict == "optimal"
