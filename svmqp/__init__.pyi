@@ -6,9 +6,12 @@ from . import testing as testing
 from .auditing.audit import audit as audit
 from .auditing.report import Audit as Audit
 from .custom.duals import check_dual as check_dual
+from .custom.functions import KernelFunction as KernelFunction
 from .custom.model import Custom as Custom
+from .custom.model import derive_dual as derive_dual
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
+from .errors import ModelWarning as ModelWarning
 from .errors import NotSeparableError as NotSeparableError
 from .errors import RoundingWarning as RoundingWarning
 from .estimators.export import export_libsvm as export_libsvm
@@ -17,8 +20,6 @@ from .estimators.svm import SVR as SVR
 from .files.dataset import Dataset as Dataset
 from .files.loading import load_data as load_data
 from .files.loading import load_train_test as load_train_test
-from .files.saved import load_solution as load_solution
-from .files.saved import save_solution as save_solution
 from .formulations.dual import Dual as Dual
 from .formulations.hard_margin import HardMargin as HardMargin
 from .formulations.hinge_loss import HingeLoss as HingeLoss
@@ -56,6 +57,8 @@ from .studies.losses import compare_losses as compare_losses
 from .studies.path import path as path
 from .studies.reductions import one_vs_one as one_vs_one
 from .studies.reductions import one_vs_rest as one_vs_rest
+from .studies.saving import load_solution as load_solution
+from .studies.saving import save_solution as save_solution
 from .studies.solution_path import SolutionPath as SolutionPath
 from .studies.solve import solve as solve
 from .studies.sweeps.export import export_csv as export_csv

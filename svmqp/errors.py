@@ -38,3 +38,7 @@ class ConvergenceWarning(UserWarning):
 
 class RoundingWarning(UserWarning):
     """float64 cannot hold some of the input, and the exact numbers could not be carried along."""
+
+
+class ModelWarning(UserWarning):
+    """A custom model can be solved, but is unlikely to mean what it was meant to."""

@@ -7,8 +7,7 @@ from samples import blobs
 import svmqp
 
 C, TAU, RADIUS, LIMIT = 0.7, 0.5, 0.2, 0.02
-QUADRATIC = ("sign", "fair", "l1", "elastic-net", "pinball")
-EXAMPLES = (*QUADRATIC, "robust")
+EXAMPLES = ("sign", "fair", "l1", "elastic-net", "pinball", "robust")
 
 
 def data():

@@ -48,8 +48,9 @@ def gram(kernel, X, Z=None):
     return pairwise.linear_kernel(X, Z)
 
 
-def solved_by_clarabel(model):
-    model.solve(solver="CLARABEL", tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-11)
+def solved_by_clarabel(model, accuracy=1e-11):
+    """Clarabel reaches only about 1e-8 on curved cones."""
+    model.solve(solver="CLARABEL", tol_gap_abs=accuracy, tol_gap_rel=accuracy, tol_feas=accuracy)
     assert model.status == "optimal"
     return model
 

@@ -12,10 +12,13 @@ from svmqp._display.tables import Printable, Table, number, numbers, plain
 from svmqp._numerics.inputs import checked_array
 from svmqp._numerics.locks import Locked, LockedDict
 from svmqp._numerics.types import Array
-from svmqp.custom.classifier import Classifier
+from svmqp.custom.classifier import Classifier, function_values
 from svmqp.custom.compiled import CompiledModel
 from svmqp.custom.conic.assessment import Witness
+from svmqp.custom.conic_model import ConicModel, Shape
 from svmqp.custom.expressions import evaluate
+from svmqp.custom.features import KernelFeatures
+from svmqp.custom.functions import NewValues
 from svmqp.errors import InputError
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import SolveInfo, Status
@@ -25,7 +28,7 @@ from svmqp.problems.solution import Solution
 class Source(NamedTuple):
     """An answer's model, the solver's witness if any, and the coefficients if they gave its w."""
 
-    model: CompiledModel
+    model: ConicModel
     witness: Witness | None = None
     coefficients: Array | None = None
 
@@ -69,20 +72,36 @@ class CustomSolution(Locked, Printable):
         if not isinstance(expression, cp.Expression):
             raise InputError(f"value needs a cvxpy expression, not {type(expression).__name__}.")
         model = self._source.model
+        if not isinstance(model, CompiledModel):
+            raise InputError("A loaded solution has no cvxpy variables. Use its values by name.")
         values = {k: self.values[name] for k, name in model.names.items() if name in self.values}
+        for one in expression.parameters():
+            if isinstance(one, NewValues):
+                if one.w.id not in values:
+                    raise InputError(f"This answer has no function {one.w.name()}.")
+                values[one.id] = function_values(
+                    one.w.features, one.w.name(), values[one.w.id], one.new
+                )
         return evaluate(expression, values | model.parameters)[()]
+
+    def function_values(self, name: str, X: Any) -> Array:
+        """The named `KernelFunction` at new points. A problem's own has the name "w"."""
+        functions = self._source.model.functions
+        require_known("function", [name], [one for one in functions if one in self.values])
+        new = functions[name].points.checked_new(X)
+        return function_values(functions[name], name, self.values[name], new)
 
     @cached_property
     def objective(self) -> float | None:
         """The model's own objective, or None while some variables have no value."""
         model = self._source.model
-        if self.values.keys() != model.variables.keys():
+        if self.values.keys() != model.shapes.keys():
             return None
         return model.sense * model.measure(model.x_of(self.values)).value
 
     @property
     def problem(self) -> Problem | None:
-        """The problem that `classifier` answers, or None if the model has no classifier."""
+        """The problem whose primal the model started from, or None."""
         return self._source.model.problem
 
     @cached_property
@@ -97,13 +116,31 @@ class CustomSolution(Locked, Printable):
         """
         return self._classifier.checked_solution()
 
+    @property
+    def can_predict(self) -> bool:
+        """Whether the model says what its decision function is."""
+        model = self._source.model
+        return model.has_classifier or bool(model.rule and model.rule.decision)
+
     def decision_function(self, X: Any) -> Array:
-        """w·φ(x) + b for each row of X."""
-        return self._classifier.decision_function(X)
+        """The model's `decision` for each row of X. By default that is w·φ(x) + b."""
+        if not (rule := self._source.model.rule):
+            return self._classifier.decision_function(X)
+        if not rule.decision:
+            raise InputError(
+                "This model has no decision rule. Before solving, state one such as model.decision "
+                "= lambda X: f(X) + b. A rule is code, so a saved solution lacks it: use "
+                "solution.function_values(name, X)."
+            )
+        values = rule.decision(X)
+        return np.asarray(self.value(values) if isinstance(values, cp.Expression) else values)
 
     def predict(self, X: Any) -> Array:
         """The label, or for regression the value, of each row of X."""
-        return self._classifier.problem.decide(self._classifier.decision_function(X))
+        model, values = self._source.model, self.decision_function(X)
+        if model.rule and model.rule.decide:
+            return np.asarray(model.rule.decide(values))
+        return model.problem.decide(values) if model.problem else np.where(values > 0, 1, -1)
 
     def to_dict(self) -> dict[str, Any]:
         names = ("status", "objective", "values", "multipliers", "info")
@@ -139,10 +176,10 @@ def require_known(kind: str, names: Iterable[str], known: Collection[str]) -> No
             raise InputError(f"The model has no {kind} {name!r}, {others}")
 
 
-def _with_w(model: CompiledModel, values: Mapping[str, Any]) -> tuple[dict[str, Any], Array | None]:
+def _with_w(model: ConicModel, values: Mapping[str, Any]) -> tuple[dict[str, Any], Array | None]:
     """The values with w in place of a kernel's coefficients, and those coefficients."""
-    features, values = model.features, dict(values)
-    if features is None or "coefficients" in model.variables:
+    problem, features, values = model.problem, model.functions.get("w"), dict(values)
+    if not (problem and isinstance(features, KernelFeatures)) or "coefficients" in model.shapes:
         return values, None
     if "w" in values and (values["w"] is None or "coefficients" in values):
         raise InputError(
@@ -151,33 +188,33 @@ def _with_w(model: CompiledModel, values: Mapping[str, Any]) -> tuple[dict[str, 
         )
     if "coefficients" not in values:
         return values, None
-    shape = (features.problem.n_samples, *features.problem.form.outputs)
+    shape = (problem.n_samples, *problem.form.outputs)
     c = _checked(values.pop("coefficients"), "coefficients", shape).reshape(shape[0], -1)
-    return values | {"w": features.weights(c).T.reshape(model.variables["w"].shape)}, c
+    return values | {"w": features.weights(c).T.reshape(model.shapes["w"])}, c
 
 
-def _checked_multiplier(given: Any, name: str, parts: Sequence[Any]) -> Any:
+def _checked_multiplier(given: Any, name: str, shapes: Sequence[Shape]) -> Any:
     about = f"The multiplier of {name}"
-    if len(parts) == 1:
-        return _checked(given, about, parts[0].shape)
-    if not isinstance(given, list | tuple) or len(given) != len(parts):
-        raise InputError(f"{about} needs one array for each of the cone's {len(parts)} arguments.")
-    return tuple(_checked(a, about, g.shape) for a, g in zip(given, parts, strict=True))
+    if len(shapes) == 1:
+        return _checked(given, about, shapes[0])
+    if not isinstance(given, list | tuple) or len(given) != len(shapes):
+        raise InputError(f"{about} needs one array for each of the cone's {len(shapes)} arguments.")
+    return tuple(_checked(a, about, shape) for a, shape in zip(given, shapes, strict=True))
 
 
 def checked_answer(
-    model: CompiledModel, values: Mapping[str, Any], multipliers: Mapping[str, Any]
+    model: ConicModel, values: Mapping[str, Any], multipliers: Mapping[str, Any]
 ) -> CustomSolution:
     if not isinstance(multipliers, Mapping):
         raise InputError('Give values by name, as in model.answer({"margin": alpha}, w=w, b=b).')
     if not values:
-        raise InputError(f"An answer needs a value for some of {', '.join(model.variables)}.")
+        raise InputError(f"An answer needs a value for some of {', '.join(model.shapes)}.")
     values, coefficients = _with_w(model, values)
-    require_known("variable", values, model.variables)
+    require_known("variable", values, model.shapes)
     require_known("constraint", multipliers, model.placed)
-    shapes = {name: one.shape for name, one in model.variables.items() if name in values}
+    shapes = {name: shape for name, shape in model.shapes.items() if name in values}
     return CustomSolution(
         Source(model, coefficients=coefficients),
         {name: _checked(values[name], name, shape) for name, shape in shapes.items()},
-        {k: _checked_multiplier(one, k, model.placed[k].parts) for k, one in multipliers.items()},
+        {k: _checked_multiplier(one, k, model.placed[k].shapes) for k, one in multipliers.items()},
     )

@@ -9,7 +9,7 @@ import numpy as np
 from cvxpy import constraints as kinds
 from scipy import sparse
 
-from svmqp._numerics.types import Matrix
+from svmqp._numerics.types import Array, Matrix
 from svmqp.custom.conic.cones import Cones, Kind
 from svmqp.custom.conic.program import ConicProgram
 from svmqp.custom.expressions import evaluate, require_curvature, with_checked_forms
@@ -108,6 +108,15 @@ def constraint_form(name: str, constraint: Any) -> ConicForm:
     spans = [starts.pop(p.id) + np.arange(p.size) for p in perturbations]
     columns = [(variable, start) for variable, start in columns if variable.id in starts]
     return ConicForm(program, columns, blocks, parts, program.A[:, np.concatenate(spans)])
+
+
+def affine_parts(expression: Any, variables: Sequence[Any]) -> tuple[Matrix, Array]:
+    """G and h with expression = Gx + h, where x lists the variables, flattened by columns."""
+    form = constraint_form("", expression == 0)
+    ends = np.cumsum([0, *(one.size for one in variables)])
+    program = stacked([form], dict(zip((v.id for v in variables), ends, strict=False)), ends[-1])
+    assert form.placement is not None
+    return sparse.csr_matrix(form.placement.T @ program.A), -(form.placement.T @ program.b)
 
 
 def stacked(forms: Sequence[ConicForm], starts: Mapping[int, int], count: int) -> ConicProgram:

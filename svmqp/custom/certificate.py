@@ -7,7 +7,7 @@ from typing import Any
 from svmqp._display.tables import Table, number
 from svmqp.custom.answer import CustomSolution, source_of
 from svmqp.custom.conic.bound import REACH
-from svmqp.custom.features import Features
+from svmqp.custom.features import Factored
 from svmqp.verification.report import BaseCertificate
 
 _MOST_CONSTRAINTS_SHOWN = 20
@@ -61,7 +61,7 @@ class CustomCertificate(BaseCertificate):
         return " ".join([*self.assumptions, self._silences()])
 
     def _silences(self) -> str:
-        has_factor = type(source_of(self.solution).model.features) is Features
+        has_factor = isinstance(source_of(self.solution).model.functions.get("w"), Factored)
         return _SILENCES + _ABOUT_FACTOR if has_factor else _SILENCES
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The function f(x) = w·φ(x) + b that an answer to a custom model stands for."""
+"""The functions that an answer to a custom model stands for, at new points."""
 
 import warnings
 from collections.abc import Mapping
@@ -7,32 +7,54 @@ from typing import Any
 
 import numpy as np
 
+from svmqp._numerics.inputs import Numbers
 from svmqp._numerics.types import Array
-from svmqp.custom.compiled import CompiledModel
-from svmqp.custom.features import Monomials
+from svmqp.custom.conic_model import ConicModel
+from svmqp.custom.features import Factored, Features, KernelFeatures, Monomials
 from svmqp.errors import ConvergenceWarning, InputError
 from svmqp.problems.solution import Solution
 
 _VISIBLE_ERROR = 1e-6  # of the margin: what `verify` allows by default.
 
 
+def function_values(features: Features, name: str, w: Array, new: Numbers) -> Array:
+    """w·φ(x) at new points. A factor's w gets there through coefficients, which may miss."""
+    columns = np.atleast_2d(w).T
+    if isinstance(features, Factored):
+        miss = features.score_errors(columns).max()
+        if miss > _VISIBLE_ERROR * max(1, np.abs(features.matrix @ columns).max()):
+            warnings.warn(
+                f"The function {name} misses the model's own values of it by up to {miss:.1e}. "
+                "Standardise the features or lower C, and keep a penalty on its norm.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+    return features.scores(new, columns).reshape(-1, *w.shape[:-1])
+
+
 class Classifier:
-    """`coefficients` is given only if the answer's w was made from them."""
+    """f(x) = w·φ(x) + b. `coefficients` is given only if the answer's w was made from them."""
 
     def __init__(
-        self, model: CompiledModel, values: Mapping[str, Array], coefficients: Array | None = None
+        self, model: ConicModel, values: Mapping[str, Array], coefficients: Array | None = None
     ) -> None:
         if model.problem is None:
             raise InputError("Only a model that started from a built-in primal has a classifier.")
-        names = [name for name in ("w", "b") if name in model.variables]
+        if model.rule:
+            raise InputError(
+                "This model has further functions or a rule of its own, so w and b alone are no "
+                "classifier. Use its predict and decision_function."
+            )
+        names = [name for name in ("w", "b") if name in model.shapes]
         if missing := [name for name in names if name not in values]:
             raise InputError(f"The classifier needs {missing[0]}, which this answer lacks.")
-        self.problem, self._features, self._given = model.problem, model.features, coefficients
+        features, self.problem, self._given = model.functions["w"], model.problem, coefficients
+        self._features = features if isinstance(features, KernelFeatures) else None
         self._parts: dict[str, Array] = {name: values[name] for name in names}
         self._w = np.atleast_2d(values["w"]).T
         # With the kernel's own feature map, w itself scores new points.
-        is_explicit = isinstance(model.features, Monomials) and coefficients is None
-        self._feature_map: Any = model.features if is_explicit else None
+        is_explicit = isinstance(features, Monomials) and coefficients is None
+        self._feature_map = features if is_explicit else None
 
     @cached_property
     def solution(self) -> Solution:
@@ -75,6 +97,7 @@ class Classifier:
 
     def decision_function(self, X: Any) -> Array:
         if self._feature_map:
-            scores = self._feature_map.scores(X, self._w).reshape(-1, *self.problem.form.outputs)
+            new = self.problem.points.checked_new(X)
+            scores = self._feature_map.scores(new, self._w).reshape(-1, *self.problem.form.outputs)
             return scores + self._parts.get("b", 0)
         return self.checked_solution(stacklevel=4).decision_function(X)

@@ -176,7 +176,8 @@ def compare(
         has_bounds = solution.info and solution.info.gap < math.inf
         if has_bounds and certificate.kkt["primal_feasibility"].holds:
             figures = {"objective": solution.objective}
-            if which.problem and (classifier := Classifier(which, solution.values)).is_accurate:
+            classifier = Classifier(which, solution.values) if which.has_classifier else None
+            if classifier and classifier.is_accurate:
                 classifiers.append(classifier.solution)
                 figures |= _figures(classifier.solution, standard)
         own.append(_row(name, certificate, **figures))

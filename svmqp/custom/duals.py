@@ -12,9 +12,10 @@ import numpy as np
 from svmqp._display.tables import Printable, Table, number, plain
 from svmqp.custom.answer import CustomSolution, checked_answer, require_known, source_of
 from svmqp.custom.certificate import CustomCertificate
-from svmqp.custom.compiled import CompiledModel, unused_name
+from svmqp.custom.compiled import CompiledModel
 from svmqp.custom.conic.bound import REACH
 from svmqp.custom.conic.cones import Kind
+from svmqp.custom.expressions import unused_name
 from svmqp.custom.model import Custom, compiled
 from svmqp.custom.verify import certify, solve_and_certify
 from svmqp.problems.record import Status

@@ -5,7 +5,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from svmqp.custom.compiled import unused_name
+from svmqp.custom.expressions import unused_name
 from svmqp.errors import InputError
 
 _BY_NAME = (

@@ -1,6 +1,7 @@
 """Work on cvxpy's expression trees: private copies of them, their values and their convexity."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import cvxpy as cp
@@ -41,6 +42,34 @@ class PlainVariable(cp.Variable):
         return bool(self._signs[1])
 
 
+class Symbol(cp.Constant):
+    """A constant with a name, which formulas show in place of its value.
+
+    One of svmqp's own says in `meaning` what it is. It gives way to a namesake of the user's.
+    """
+
+    def __init__(self, value: Any, label: str, meaning: str | None = None) -> None:
+        super().__init__(value)
+        self.label, self.meaning = label, meaning
+
+    def name(self) -> str:
+        return self.label
+
+
+class LinearMap(Symbol):
+    """The matrix of an atom that has no rule of its own. `image` is what it makes of `argument`."""
+
+    def __init__(self, value: Any, argument: Any, image: Any) -> None:
+        super().__init__(value, "A", "")
+        self.argument, self.image = argument, image
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "'"
+    return name
+
+
 def declared_constraints(variable: Any, name: str) -> dict[str, Any]:
     """What a variable's attributes, such as nonneg=True, stand for."""
     found = list(variable.domain)
@@ -51,18 +80,36 @@ def declared_constraints(variable: Any, name: str) -> dict[str, Any]:
     return {f"{name}_domain_{at}": one for at, one in enumerate(found, start=1)}
 
 
-def copied(node: Any, change: Any) -> Any:
-    """The tree with `change` applied from the leaves up. A shared part is copied once."""
-    seen: dict[int, Any] = {}
+def nodes_of(trees: Iterable[Any]) -> Iterator[Any]:
+    """Each part once, from the top down and from left to right."""
+    waiting, seen = list(trees)[::-1], set()
+    while waiting:
+        if id(node := waiting.pop()) not in seen:
+            seen.add(id(node))
+            yield node
+            waiting += node.args[::-1]
+
+
+def copier(change: Callable[[Any], Any], known: Mapping[int, Any] | None = None) -> Any:
+    """A function that copies trees, with `change` applied from the leaves up.
+
+    A part that they share stays shared. `known` has ready copies, by the `id` of their originals.
+    """
+    seen, originals = dict(known or {}), []
 
     def visit(part: Any) -> Any:
         if id(part) not in seen:
             args = [visit(arg) for arg in part.args]
             is_same = all(new is old for new, old in zip(args, part.args, strict=True))
             seen[id(part)] = change(part if is_same else part.copy(args))
+            originals.append(part)  # Once it was freed, another part could get its id.
         return seen[id(part)]
 
-    return visit(node)
+    return visit
+
+
+def copied(node: Any, change: Callable[[Any], Any]) -> Any:
+    return copier(change)(node)
 
 
 def present_value(parameter: Any) -> Any:
@@ -71,8 +118,13 @@ def present_value(parameter: Any) -> Any:
     return parameter.value.copy() if np.ndim(parameter.value) else parameter.value
 
 
-def substituted(node: Any, replacements: Mapping[int, Any]) -> Any:
-    """A copy with leaves replaced by id, and with each other parameter at its present value."""
+def _as_constant(parameter: Any) -> Any:
+    value, has_name = present_value(parameter), not re.fullmatch(r"param\d+", parameter.name())
+    return Symbol(value, parameter.name()) if has_name else cp.Constant(value)
+
+
+def substituter(replacements: Mapping[int, Any]) -> Callable[[Any], Any]:
+    """It copies trees with leaves replaced by id, and each other parameter at its present value."""
 
     def change(part: Any) -> Any:
         if type(part).__name__ in _UNCHECKABLE:
@@ -82,16 +134,20 @@ def substituted(node: Any, replacements: Mapping[int, Any]) -> Any:
             )
         if isinstance(part, cp.Variable | cp.Parameter) and part.id in replacements:
             return replacements[part.id]
-        return cp.Constant(present_value(part)) if isinstance(part, cp.Parameter) else part
+        return _as_constant(part) if isinstance(part, cp.Parameter) else part
 
-    copy = copied(node, change)
-    # A few of cvxpy's constructs keep variables and parameters outside their arguments.
-    for missed in [*copy.parameters(), *(v for v in copy.variables() if v.id in replacements)]:
-        raise InputError(
-            f"{missed.name()} is used in a way that cannot be checked, in {described(node)}. "
-            "Write that part with explicit variables, constraints and numbers."
-        )
-    return copy
+    def substituted(node: Any) -> Any:
+        copy = visit(node)
+        # A few of cvxpy's constructs keep variables and parameters outside their arguments.
+        for missed in [*copy.parameters(), *(v for v in copy.variables() if v.id in replacements)]:
+            raise InputError(
+                f"{missed.name()} is used in a way that cannot be checked, in {described(node)}. "
+                "Write that part with explicit variables, constraints and numbers."
+            )
+        return copy
+
+    visit = copier(change)
+    return substituted
 
 
 def evaluate(expression: Any, values: Mapping[int, Array]) -> Array:
@@ -100,14 +156,14 @@ def evaluate(expression: Any, values: Mapping[int, Array]) -> Array:
         raise InputError(f"The model has no variable {unknown[0]}.")
     constants = {key: cp.Constant(value) for key, value in values.items()}
     with np.errstate(all="ignore"):
-        return np.asarray(dense(substituted(expression, constants).value), dtype=float)
+        return np.asarray(dense(substituter(constants)(expression).value), dtype=float)
 
 
 def described(node: Any) -> str:
     """An expression as text, with its matrices shown by shape."""
 
     def change(part: Any) -> Any:
-        is_large = isinstance(part, cp.Constant) and part.size > 4
+        is_large = type(part) is cp.Constant and part.size > 4
         shape = "x".join(map(str, part.shape))
         return cp.Parameter(part.shape, name=f"<{shape}>") if is_large else part
 
@@ -151,13 +207,26 @@ def _culprit(node: Any, *, wants_convex: bool) -> tuple[Any, str]:
     return node, "has no curvature that cvxpy's rules (DCP) can tell"
 
 
+def uniform_value(node: Any) -> float | None:
+    """The one value of all entries, if the node is a constant without a name."""
+    if type(node) is not cp.Constant or not isinstance(node.value, np.ndarray | np.generic | float):
+        return None
+    return None if np.ptp(node.value) else float(np.max(node.value))
+
+
+def exponent_of(node: Any) -> float | None:
+    """p for an elementwise power, whose class differs between versions of cvxpy. Otherwise None."""
+    if not type(node).__name__.lower().startswith("power"):
+        return None
+    return float(getattr(node.p, "value", node.p))
+
+
 def square_hint(node: Any) -> str:
     """A sentence for a tree with a sum of squares that cvxpy does not know for one, or else ""."""
     args = node.args
     is_product = isinstance(node, MulExpression) and not any(arg.is_constant() for arg in args)
     is_own_square = is_product and len({frozenset(v.id for v in a.variables()) for a in args}) == 1
-    is_power = type(node).__name__.lower().startswith("power")
-    if is_own_square or (is_power and isinstance(args[0], cp.Pnorm)):
+    if is_own_square or (exponent_of(node) and isinstance(args[0], cp.Pnorm)):
         return " Write a squared length as cvxpy.sum_squares(w)."
     return next(filter(None, map(square_hint, args)), "")
 

@@ -1,18 +1,24 @@
 """`Custom`: a built-in formulation with the user's changes, or a whole cvxpy problem."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import cvxpy as cp
 
 from svmqp._display.tables import Printable, Table
+from svmqp._numerics.types import Array
 from svmqp.custom.answer import CustomSolution, checked_answer
-from svmqp.custom.compiled import CompiledModel, unused_name
-from svmqp.custom.derivation import Derivation
+from svmqp.custom.compiled import CompiledModel
+from svmqp.custom.conic_model import Rule
+from svmqp.custom.duality.steps import Derivation
 from svmqp.custom.entries import Constraints, checked_term, flattened, named_constraints
-from svmqp.custom.expressions import described
-from svmqp.custom.features import Features, InexactProduct, written_out
-from svmqp.errors import InputError
+from svmqp.custom.entrywise import about_entries
+from svmqp.custom.expressions import described, unused_name
+from svmqp.custom.functions import FunctionWeights
+from svmqp.custom.printing.statements import model_latex
+from svmqp.custom.starting import written_out
+from svmqp.errors import InputError, ModelWarning
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
 from svmqp.formulations.qp import QP
@@ -24,10 +30,15 @@ def _variables_in(nodes: Iterable[Any]) -> dict[int, Any]:
     return {variable.id: variable for node in nodes for variable in node.variables()}
 
 
+def _is_problems_w(variable: Any) -> bool:
+    return isinstance(variable, FunctionWeights) and variable.name() == "w"
+
+
 def _named_variables(terms: Mapping[str, Any], constraints: Mapping[str, Any]) -> dict[str, Any]:
-    """Oldest first, so that a later namesake is the one that gets a prime."""
+    """Oldest first, so that a later namesake is the one that gets a prime. A problem's w leads."""
     named: dict[str, Any] = {}
-    for _, variable in sorted(_variables_in([*terms.values(), *constraints.values()]).items()):
+    found = _variables_in([*terms.values(), *constraints.values()]).values()
+    for variable in sorted(found, key=lambda one: (not _is_problems_w(one), one.id)):
         named[unused_name(variable.name(), named)] = variable
     return named
 
@@ -41,13 +52,18 @@ class Custom(Printable):
 
     It starts as a problem's soft (or hard) margin, as any other formulation, or as a whole
     `cvxpy.Problem`. Its variables are attributes, by name: `w`, `b` and `xi` for the soft margin.
-    So are `scores`, f(x) for each row, and `margins`, y·f(x).
+    So are `scores`, f(x) for each row, `margins`, y·f(x), and `function`, w's `KernelFunction`.
 
     Attributes:
         penalty, loss: the two terms of a primal's objective. Any other model has `objective` alone.
         constraints: by name, starting with the formulation's own. Add, replace or delete them. The
             built-in ones on ξ lapse when nothing else uses ξ.
         problem: the problem that it started from, or None.
+        decision: a function from new points X to the decision values, written with the model's
+            functions and variables, such as `lambda X: f(X) + g(X) + b`. By default it is
+            w·φ(x) + b. A model with further functions has no default.
+        decide: a function from those values to predictions. By default it is the problem's, or else
+            their sign.
 
     Args:
         names: for a whole cvxpy problem, a name for any of its constraints.
@@ -56,8 +72,9 @@ class Custom(Printable):
     constraints: dict[str, Any]
     problem: Problem | None
     _base: Formulation | None
-    _features: Features | None
-    _product: InexactProduct | None
+    _start: dict[str, Array]
+    _rule: Rule = Rule()
+    _entrywise: tuple[str, ...] = ()  # The primal's, for a dual.
     _terms: dict[str, Any]
     _sense: int
     _derivation: Derivation | None = None
@@ -68,12 +85,12 @@ class Custom(Printable):
             terms = {"objective": base.objective.expr}
             constraints = named_constraints(base, names or {})
             is_maximised = isinstance(base.objective, cp.Maximize)
-            base = features = product = None
+            base, start = None, dict[str, Array]()
         elif isinstance(base, Problem | Formulation):
             if names:
                 raise InputError("names is for the constraints of a whole cvxpy problem.")
             base = base if isinstance(base, Formulation) else SoftMargin(base)
-            (terms, constraints, expressions), features, product = written_out(base)
+            (terms, constraints, expressions), start = written_out(base)
             is_maximised = isinstance(base, Dual)
         else:
             raise InputError(
@@ -84,8 +101,7 @@ class Custom(Printable):
             constraints=Constraints(constraints),
             problem=base.problem if base else None,
             _base=base,
-            _features=features,
-            _product=product,
+            _start=start,
             _terms=terms,
             _sense=-1 if is_maximised else 1,
             _first=(dict(terms), dict(constraints)),
@@ -97,6 +113,8 @@ class Custom(Printable):
         if name == "objective" and known:
             first, *rest = self._terms.values()
             return sum(rest, first)
+        if name in Rule._fields and name not in known:
+            return getattr(self._rule, name)
         if name not in known:
             raise AttributeError(f"This model has no {name!r}, only {', '.join(known)}.")
         return known[name]
@@ -108,8 +126,15 @@ class Custom(Printable):
             vars(self)[name] = Constraints(flattened(value))
         elif name in allowed:
             self._terms[name] = checked_term(name, value)
+        elif name in Rule._fields:
+            if not (value is None or callable(value)):
+                raise InputError(f"{name} must be a function, not {type(value).__name__}.")
+            vars(self)["_rule"] = self._rule._replace(**{name: value})
         else:
-            raise AttributeError(f"{name} cannot be set. Set {', '.join(allowed)} or constraints.")
+            raise AttributeError(
+                f"{name} cannot be set. Set {', '.join(allowed)} or constraints, or for "
+                "predictions decision and decide."
+            )
 
     def copy(self) -> "Custom":
         """A model in the same variables, which can be changed without changing this one."""
@@ -164,21 +189,37 @@ class Custom(Printable):
         return model.program.to_qp(model.columns, model.rows)
 
     def dual(self) -> "Custom":
-        """The Lagrange dual of a quadratic or linear program, as a model of its own.
+        """The Lagrange dual, as a model of its own. It takes kinks, squares and 2-norms.
 
         Its variables are named after the constraints, and its constraints after the variables.
         """
-        derivation = Derivation(compiled(self))
-        dual = Custom(derivation.problem, names=derivation.constraints)
-        vars(dual).update(_derivation=derivation, _product=derivation.product)
+        derivation = derive_dual(self)
+        dual = Custom(derivation.to_cvxpy(), names=derivation.constraints)
+        vars(dual).update(_derivation=derivation, _entrywise=derivation.entrywise)
         return dual
+
+    def _own_derivation(self) -> Derivation | None:
+        """The steps that led to this model, unless it has been changed since."""
+        now = [*self._terms.values(), *self._in_force().values()]
+        before = [tree for group in self._first for tree in group.values()]
+        return self._derivation if list(map(id, now)) == list(map(id, before)) else None
+
+    def to_latex(self, *, names: Mapping[str, Any] | None = None, steps: bool = True) -> str:
+        """The model as LaTeX, for use in math mode. A named `cvxpy.Parameter` keeps its name.
+
+        Args:
+            names: more names, each for an array that the model uses, or for a symbol that is to be
+                renamed: `{"z": covariances, "beta": "sign"}`.
+            steps: for a `dual()`, whether the Lagrangian and stationarity come first.
+        """
+        if derivation := self._own_derivation():
+            return derivation.to_latex(names=names, steps=steps)
+        return model_latex(compiled(self), self.problem, names or {})
 
     def sections(self) -> Sequence[str | Table]:
         constraints, (first_terms, first) = self._in_force(), self._first
-        now = [*self._terms.values(), *constraints.values()]
-        before = [*first_terms.values(), *first.values()]
-        if self._derivation and list(map(id, now)) == list(map(id, before)):
-            return self._derivation.sections()
+        if derivation := self._own_derivation():
+            return derivation.sections()
 
         def line(name: str, part: Any, original: Any) -> list[str]:
             return [name, "(built in)" if self._base and part is original else described(part)]
@@ -197,16 +238,41 @@ def compiled(model: Custom) -> CompiledModel:
     if not (variables := _named_variables(terms, constraints)):
         raise InputError("The model has no variables.")
     for variable in variables.values():
-        if model._base and own.get(name := variable.name(), variable) is not variable:
+        namesake = own.get(name := variable.name(), variable)
+        if model._base and namesake is not variable and isinstance(namesake, cp.Expression):
             raise InputError(
                 f"A variable named {name} is not this model's own. It may be left from an earlier "
                 f"model: use model.{name}, or give it another name."
             )
-    problem = features = None
+    problem, rule = None, model._rule
     if model._base and not isinstance(model._base, Dual):
-        problem, features = model.problem, model._features
+        problem = model.problem
         # The classifier needs w and b, even if the model has come to ignore one.
         variables = {name: own[name] for name in ("w", "b") if name in own} | variables
-    return CompiledModel(
-        variables, terms, constraints, model._sense, problem, features, model._product
+    functions = sum(isinstance(one, FunctionWeights) for one in variables.values())
+    if rule.decide and not rule.decision:
+        raise InputError("model.decide turns the values of model.decision into labels. Set both.")
+    has_rule = any(rule) or functions > bool(problem)
+    result = CompiledModel(
+        variables,
+        terms,
+        constraints,
+        model._sense,
+        problem,
+        rule if has_rule else None,
+        model._start,
     )
+    result.entrywise += model._entrywise
+    if result.entrywise:
+        warnings.warn(about_entries(result.entrywise), ModelWarning, stacklevel=4)
+    return result
+
+
+def derive_dual(what: Any) -> Derivation:
+    """The steps from a primal to its dual: Lagrangian, stationarity, and the dual itself.
+
+    `what` is a problem, a formulation or a `Custom` model. The result is typeset in Jupyter, and
+    has `to_latex()`.
+    """
+    model = what if isinstance(what, Custom) else Custom(what)
+    return Derivation(compiled(model), model.problem)

@@ -29,7 +29,13 @@ def solve_compiled(
     if solver == "osqp":
         model.require_quadratic("OSQP")
     witness, info, has_answer = search(
-        model.program, tol, clock, solver=solver, refine=refine, measure=model.measure
+        model.program,
+        tol,
+        clock,
+        solver=solver,
+        refine=refine,
+        measure=model.measure,
+        start=model.start,
     )
     if info.gap < np.inf and witness.assessed(tol).verdict is Verdict.OPTIMAL:
         status = Status.OPTIMAL

@@ -17,13 +17,14 @@ import numpy as np
 from svmqp._numerics.types import Array
 from svmqp.custom.answer import CustomSolution, source_of
 from svmqp.custom.certificate import ASSUMPTIONS, ConstraintReport, CustomCertificate
-from svmqp.custom.classifier import Classifier
 from svmqp.custom.compiled import CompiledModel
 from svmqp.custom.conic.assessment import INACCURATE_FEATURES, NO_FEASIBLE_POINT, ConicAssessment
 from svmqp.custom.conic.cones import POLYHEDRAL, Kind
 from svmqp.custom.conic.multipliers import Multipliers, check_multipliers, dual_violations
 from svmqp.custom.conic.search import search
-from svmqp.custom.expressions import substituted
+from svmqp.custom.conic_model import ConicModel
+from svmqp.custom.entrywise import about_entries
+from svmqp.custom.expressions import substituter
 from svmqp.custom.solve import solve_compiled
 from svmqp.errors import InputError
 from svmqp.problems.classification import Binary
@@ -33,14 +34,16 @@ from svmqp.verification.assessment import Verdict
 from svmqp.verification.kkt import KKT, Condition, condition
 
 
-def _completed(solution: CustomSolution, tol: float, clock: Clock) -> CustomSolution:
+def completed(solution: CustomSolution, tol: float, clock: Clock) -> CustomSolution:
     """With the missing variables at their best values for those given."""
     model, given = source_of(solution).model, solution.values
-    if not (missing := {k: one for k, one in model.variables.items() if k not in given}):
+    if given.keys() == model.shapes.keys():
         return solution
-    fixed = {model.variables[name].id: cp.Constant(value) for name, value in given.items()}
-    terms = {name: substituted(term, fixed) for name, term in model.terms.items()}
-    constraints = {name: substituted(one, fixed) for name, one in model.constraints.items()}
+    assert isinstance(model, CompiledModel)  # A saved answer is complete.
+    missing = {name: one for name, one in model.variables.items() if name not in given}
+    fixed = substituter({model.variables[k].id: cp.Constant(value) for k, value in given.items()})
+    terms = {name: fixed(term) for name, term in model.terms.items()}
+    constraints = {name: fixed(one) for name, one in model.constraints.items()}
     constraints = {name: one for name, one in constraints.items() if one.variables()}
     rest = CompiledModel(missing, terms, constraints, model.sense)
     # The rounding of the given values may leave no point that is exactly feasible.
@@ -54,13 +57,13 @@ def _completed(solution: CustomSolution, tol: float, clock: Clock) -> CustomSolu
     return replace(solution, values={name: values[name] for name in model.variables})
 
 
-def _worst(model: CompiledModel, by_row: Array) -> tuple[str, Array]:
+def _worst(model: ConicModel, by_row: Array) -> tuple[str, Array]:
     """The constraint with the largest of these values, and its share of them."""
     shares = {k: np.nan_to_num(by_row[one.rows], nan=np.inf) for k, one in model.placed.items()}
     return max(shares.items(), key=lambda item: item[1].max(), default=("", np.zeros(0)))
 
 
-def _kkt(model: CompiledModel, assessment: ConicAssessment, multipliers: Multipliers) -> KKT:
+def _kkt(model: ConicModel, assessment: ConicAssessment, multipliers: Multipliers) -> KKT:
     point, scale, tol = assessment.point, assessment.scale, assessment.tol
 
     def by_constraint(name: str, formula: str, by_row: Array, total: float | None) -> Condition:
@@ -84,7 +87,7 @@ def _kkt(model: CompiledModel, assessment: ConicAssessment, multipliers: Multipl
 
 
 def _reports(
-    model: CompiledModel, assessment: ConicAssessment, z: Array
+    model: ConicModel, assessment: ConicAssessment, z: Array
 ) -> dict[str, ConstraintReport]:
     """A multiplier counts as 0 if it is less than its slack, each on its own scale."""
     witness, sizes = assessment.witness, model.program.scales.rows
@@ -103,14 +106,14 @@ def _reports(
     }
 
 
-def _expansion_error(model: CompiledModel, solution: CustomSolution) -> float | None:
+def _expansion_error(model: ConicModel, solution: CustomSolution) -> float | None:
     """How far w is from v = Σαᵢyᵢφ(xᵢ), relatively."""
     problem, alpha = model.problem, solution.multipliers.get("margin")
     if not isinstance(problem, Binary) or not isinstance(alpha, np.ndarray):
         return None
     if alpha.shape != problem.y.shape:
         return None
-    features = model.features.matrix if model.features else problem.X
+    features = model.functions["w"].matrix
     v, w = features.T @ (alpha * problem.y), solution.values["w"]
     # Where w = 0, v is the rounding left over from far larger terms.
     terms = np.linalg.norm(abs(features).T @ np.abs(alpha))
@@ -118,7 +121,7 @@ def _expansion_error(model: CompiledModel, solution: CustomSolution) -> float | 
     return float(np.linalg.norm(w - v) / size) if size else 0.0
 
 
-def _reason(model: CompiledModel, assessment: ConicAssessment, multipliers: Multipliers) -> str:
+def _reason(model: ConicModel, assessment: ConicAssessment, multipliers: Multipliers) -> str:
     tol, (worst, _) = assessment.tol, _worst(model, assessment.violations)
     if assessment.violation > tol:
         return f"The constraint {worst!r} is violated, by {assessment.violation:.1e} of its size."
@@ -151,14 +154,24 @@ def _reason(model: CompiledModel, assessment: ConicAssessment, multipliers: Mult
     return reason
 
 
+def _errors_of(coefficients: Array, model: ConicModel, w: Array) -> Array:
+    """How far each product may be from that of the function which was given by its coefficients."""
+    errors = [np.zeros(0)]
+    for product in model.skeleton.products:
+        if product.features is model.functions["w"]:
+            errors.append(product.features.discrepancy(np.atleast_2d(w).T, coefficients).ravel("F"))
+        else:
+            errors.append(np.zeros(product.shape[0]))
+    return np.concatenate(errors)
+
+
 @np.errstate(all="ignore")
 def certify(solution: CustomSolution, tol: float, clock: Clock) -> CustomCertificate:
     model, own_witness, coefficients = source_of(solution)
-    solution = _completed(solution, min(tol / 10, 1e-7), clock)
+    solution = completed(solution, min(tol / 10, 1e-7), clock)
     point = model.measure(model.x_of(solution.values))
     if coefficients is not None:
-        errors = Classifier(model, solution.values, coefficients).score_errors
-        point = point._replace(extra_error=errors)
+        point = point._replace(extra_error=_errors_of(coefficients, model, solution.values["w"]))
 
     witness, info = own_witness, solution.info
     if witness is None or ConicAssessment(point, witness, tol).verdict is Verdict.UNDECIDED:
@@ -181,6 +194,8 @@ def certify(solution: CustomSolution, tol: float, clock: Clock) -> CustomCertifi
         if solution.info and assessment.violation > tol:
             reason = "This answer is not feasible."
         reason = f"{reason} {advice}"
+    if model.entrywise:
+        reason = f"{reason} {about_entries(model.entrywise)}"
     upper = assessment.upper if assessment.upper < math.inf else assessment.least_upper
     lower, upper = (witness.lower, upper) if model.sense > 0 else (-upper, -witness.lower)
     return CustomCertificate(

@@ -95,7 +95,7 @@ def _refuse_if_floats_miss(model: Solution | Reduction) -> None:
     """Coefficients that were found as Fractions may cancel in more digits than a float has."""
     if isinstance(model, Reduction):
         for part in model.parts:
-            if any(values.dtype == object for values in part.given.values()):
+            if part.given.get("coefficients", part.coefficients).dtype == object:
                 _refuse_if_floats_miss(part.solution)
     elif model.w is None and model.coefficients.dtype == object:
         c, b = to_floats(model.coefficients), to_float(model.b)

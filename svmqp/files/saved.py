@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from inspect import signature
@@ -22,7 +23,7 @@ from svmqp.problems.record import SolveInfo, Status
 from svmqp.problems.solution import Solution
 from svmqp.verification.assessment import Verdict, assess
 
-FORMAT, VERSION = "svmqp-solution", 1
+FORMAT, CUSTOM_FORMAT, VERSION = "svmqp-solution", "svmqp-custom-solution", 1
 
 
 def _kind_named(name: str) -> type[Problem] | None:
@@ -32,7 +33,7 @@ def _kind_named(name: str) -> type[Problem] | None:
     return kind if isinstance(kind, type) and issubclass(kind, Problem) else None
 
 
-def _encode_problem(problem: Problem) -> dict[str, Any]:
+def encode_problem(problem: Problem) -> dict[str, Any]:
     kind = next(base for base in type(problem).__mro__ if _kind_named(base.__name__) is base)
     settings = problem.arguments()
     y, by_row, by_class = (
@@ -58,7 +59,7 @@ def _encode_problem(problem: Problem) -> dict[str, Any]:
     }
 
 
-def _decode_problem(data: Mapping[str, Any], **changes: Any) -> Problem:
+def decode_problem(data: Mapping[str, Any], **changes: Any) -> Problem:
     """`changes` replaces the saved X, y or sample_weight."""
     if (kind := _kind_named(data["kind"])) is None:
         raise InputError(f"This svmqp has no problem {data['kind']!r}. Upgrade it.")
@@ -121,9 +122,11 @@ def _pieces(value: Any) -> Iterator[str]:
         yield json.dumps(value, allow_nan=False, default=np.ndarray.tolist)
 
 
+def write_document(path: Source, document: dict[str, Any]) -> None:
+    write_atomically(path, (piece for part in (_pieces(document), ["\n"]) for piece in part))
+
+
 def save_with_reading(solution: Solution, path: Source, reading: Reading | None) -> None:
-    if not isinstance(solution, Solution):
-        raise InputError(f"Only a Solution can be saved, not {type(solution).__name__}.")
     parts = dict(solution.parts)
     if "w" in parts and is_mostly_unused(solution.problem.X) and not solution.is_exact:
         parts["w"] = sparse.csr_matrix(np.atleast_2d(parts["w"]))
@@ -134,29 +137,35 @@ def save_with_reading(solution: Solution, path: Source, reading: Reading | None)
         "info": solution.info and solution.info.to_dict(),
         "reading": plain(reading),
         "answer": {name: encoding.encode_numbers(Numbers(part)) for name, part in parts.items()},
-        "problem": _encode_problem(solution.problem),
+        "problem": encode_problem(solution.problem),
     }
-    write_atomically(path, (piece for part in (_pieces(document), ["\n"]) for piece in part))
+    write_document(path, document)
 
 
-def save_solution(solution: Solution, path: Source) -> None:
-    """Write a solution, with its problem and data, as JSON. A name that ends in .gz is gzipped."""
-    save_with_reading(solution, path, None)
+@contextmanager
+def reporting_damage() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        cause = error if isinstance(error, InputError) else repr(error)
+        raise InputError(f"The saved solution is damaged: {cause}") from None
 
 
 class Saved:
     """A solution file, parsed and checked."""
 
-    def __init__(self, path: Source) -> None:
+    def __init__(self, path: Source, document: dict[str, Any] | None = None) -> None:
         with about(path):
-            self._document = _parsed(path)
-            try:
+            self._document = document or read_document(path)
+            if self._document["format"] == CUSTOM_FORMAT:
+                raise InputError(
+                    "It holds a custom model's solution. Check it in Python, with "
+                    "svmqp.verify(svmqp.load_solution(path))."
+                )
+            with reporting_damage():
                 self.solution = self._with_record(self.solution_on())
                 reading, width = self._document["reading"], self.solution.problem.n_features
                 self.reading = Reading() if reading is None else _decode_reading(reading, width)
-            except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-                cause = error if isinstance(error, InputError) else repr(error)
-                raise InputError(f"The saved solution is damaged: {cause}") from None
         if names := self.solution.problem.feature_names:
             self.reading = replace(self.reading, feature_names=names)
 
@@ -164,7 +173,7 @@ class Saved:
         """The saved answer, perhaps with another X, y or sample_weight in its problem."""
         answer = self._document["answer"].items()
         parts = {name: encoding.decode_numbers(part) for name, part in answer}
-        return Solution(_decode_problem(self._document["problem"], **data), **parts)
+        return Solution(decode_problem(self._document["problem"], **data), **parts)
 
     def _with_record(self, solution: Solution) -> Solution:
         """A file's word is not taken for "optimal"."""
@@ -180,7 +189,7 @@ class Saved:
         return Solution.of(solution.problem, solution.answer, status, info)
 
 
-def _parsed(path: Source) -> dict[str, Any]:
+def read_document(path: Source) -> dict[str, Any]:
     try:
         document = json.loads("".join(read_lines(path)))
     except NotTextError:
@@ -189,7 +198,7 @@ def _parsed(path: Source) -> dict[str, Any]:
         raise
     except (ValueError, RecursionError) as error:
         raise InputError(f"It is not a saved solution, or it was cut short: {error}.") from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+    if not isinstance(document, dict) or document.get("format") not in (FORMAT, CUSTOM_FORMAT):
         raise InputError(
             "It is not a saved solution. Write one with svmqp solve --save. For another tool's "
             "answer, use svmqp audit."
@@ -200,8 +209,3 @@ def _parsed(path: Source) -> dict[str, Any]:
             "Upgrade svmqp."
         )
     return document
-
-
-def load_solution(path: Source) -> Solution:
-    """Read what `save_solution` wrote. Its status is "optimal" only if the data still show it."""
-    return Saved(path).solution

@@ -54,7 +54,10 @@ def symmetrised(data: Numbers) -> Numbers:
         )
     del asymmetry
     exact = None if data.given is None else (data.given + data.given.T) / 2
-    matrix = matrix / 2 + matrix.T / 2 if exact is None else to_floats(exact)
+    if exact is None:  # Halving would drop the last bit of a subnormal entry.
+        matrix = np.where(matrix == matrix.T, matrix, matrix / 2 + matrix.T / 2)
+    else:
+        matrix = to_floats(exact)
     matrix.flags.writeable = False
     return Numbers(matrix, exact)
 

@@ -78,7 +78,8 @@ def _why_undecided(assessment: Assessment) -> str:
             "The optimum is exactly 0, so no relative tolerance applies, and this answer is not "
             f"shown to be near enough. Its value is {' and '.join(values)}."
         )
-    if form.is_homogeneous and 0 <= -optimum.low < 1e-10 * form.least_mass * form.unit:
+    is_tiny = form.is_homogeneous and 0 <= -optimum.low < 1e-10 * form.least_mass * form.unit
+    if is_tiny and form.gram.diagonal.any():  # A kernel that underflows leaves no unit to go by.
         return (
             "The optimal w is too short for float64 to settle, and no exact proof that w = 0 was "
             "found. With a nu, it is probably near or below the smallest useful value: raise nu."

@@ -9,7 +9,6 @@ import pytest
 from custom_models import (
     EXAMPLES,
     LIMIT,
-    QUADRATIC,
     C,
     covariance,
     custom,
@@ -45,7 +44,7 @@ def test_each_example_is_certified_at_the_optimum_that_cvxpy_finds(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", QUADRATIC)
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_each_automatic_dual_meets_its_primal_and_the_dual_by_hand(name):
     model = custom(name, X, y)
     dual, by_hand = svmqp.solve(model.dual()), reference(dual_by_hand(name, X, y)[0])
@@ -81,8 +80,7 @@ def test_the_examples_on_heart_scale(data_folder, name):
     assert svmqp.verify(solution, tol=1e-9).verdict == "optimal"
     expected = reference(typed_out(name, points, heart.y)).value
     assert solution.objective == pytest.approx(expected, rel=1e-7)
-    if name in QUADRATIC:
-        assert svmqp.solve(model.dual()).objective == pytest.approx(expected, rel=1e-7)
+    assert svmqp.solve(model.dual()).objective == pytest.approx(expected, rel=1e-7)
 
 
 def test_multipliers_by_hand(three_points):
@@ -267,7 +265,7 @@ def test_other_cones_and_declared_variables(name):
     for factor in (0.99, 1.01):
         moved = {key: factor * value for key, value in solution.values.items()}
         assert svmqp.verify(model.answer(**moved)).verdict == "not_optimal"
-    if name == "matrix":
+    if name in ("matrix", "ball"):
         assert svmqp.solve(model.dual()).objective == pytest.approx(expected)
 
 
@@ -278,7 +276,7 @@ def test_routes_and_other_forms():
         assert (solution.info.solver, solution.info.finish_steps) == (used, 0)
         assert solution.objective == pytest.approx(expected, rel=1e-7)
     assert svmqp.solve(custom("robust", X, y)).info.solver == "clarabel"
-    for refused in (lambda m: svmqp.solve(m, solver="osqp"), svmqp.Custom.dual, svmqp.Custom.to_qp):
+    for refused in (lambda m: svmqp.solve(m, solver="osqp"), svmqp.Custom.to_qp):
         with pytest.raises(svmqp.InputError, match="'margin' takes a curved cone"):
             refused(custom("robust", X, y))
     assert svmqp.verify(model.from_cvxpy(solved_by_clarabel(model.to_cvxpy()))).verdict == "optimal"

@@ -160,16 +160,10 @@ def test_messages_say_what_to_write_instead():
     for penalty in (cp.norm(model.w) ** 2 / 2, model.w @ model.w):
         model.penalty = penalty
         with pytest.raises(svmqp.InputError, match="sum_squares"):
-            model.dual()
+            model.to_qp()
     for one in (model, model.copy()):
         with pytest.raises(svmqp.InputError, match="Give each a name"):
             one.constraints.append(one.w >= 0)
-
-
-def test_a_printed_dual_has_one_meaning_for_b():
-    text = repr(svmqp.Custom(svmqp.Regression(X[:, :2], X[:, 2])).dual())
-    assert "rhs[margin]" in text
-    assert "b[" not in text
 
 
 def test_a_sweep_scores_only_a_classifier_of_its_own_training_rows():

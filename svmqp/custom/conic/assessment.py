@@ -20,6 +20,7 @@ from svmqp._numerics.types import Array
 from svmqp.custom.conic.bound import lower_bound
 from svmqp.custom.conic.cones import Kind
 from svmqp.custom.conic.program import ConicProgram
+from svmqp.custom.conic.scales import Scales
 from svmqp.verification.assessment import Verdict
 
 _ZERO_OPTIMUM = 1e-10  # Bounds this close around 0, in the objective's unit, allow no relative gap.
@@ -40,13 +41,15 @@ class Point(NamedTuple):
 
     For a model they come from its own expressions. The rows that only stand for kinks then have
     the slack 0, and the entries of x that only they use may be anything. `extra_error` adds to the
-    uncertain product's error, for an answer that was not given in terms of x.
+    uncertain product's error, for an answer that was not given in terms of x. `is_precise` marks
+    the rows whose slack is the program's `precise_slack`.
     """
 
     x: Array
     value: float
     slack: Array
     extra_error: Array | float = 0.0
+    is_precise: Array | bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +57,18 @@ class Witness:
     """A solver's point and multipliers. They are not trusted: only their bounds are used.
 
     `feasible_value` is the objective at a feasible point near it, once that has been sought.
+    `z_low` holds further digits of z.
     """
 
     program: ConicProgram
     point: Point
     z: Array
     feasible_value: float = -math.inf
+    z_low: Array | None = None
 
     @cached_property
     def lower(self) -> float:
-        return lower_bound(self.program, self.point.x, self.z)
+        return lower_bound(self.program, self.point.x, self.z, self.z_low)
 
     @cached_property
     def objective_size(self) -> float:
@@ -71,8 +76,12 @@ class Witness:
         return value if _ZERO_OPTIMUM * unit < value < math.inf else unit
 
     @cached_property
+    def scales(self) -> Scales:
+        return self.program.scales.near(self.point.x, self.objective_size)
+
+    @cached_property
     def strict_sizes(self) -> Array:
-        return self.program.scales.strict_rows(self.objective_size)
+        return self.scales.strict_rows(self.objective_size)
 
     def assessed(self, tol: float) -> "ConicAssessment":
         """Its own point, measured against it."""
@@ -95,9 +104,19 @@ class ConicAssessment:
         return np.nan_to_num(residuals, nan=np.inf, posinf=np.inf)
 
     @cached_property
+    def _resolution(self) -> Array:
+        """How far rounding x to floats, or summing in floats, can move each slack."""
+        program = self.witness.program
+        return 4 * UNIT * (abs(program.A) @ np.abs(self.point.x) + np.abs(program.b))
+
+    @cached_property
     def _rounding(self) -> Array:
-        scales = self.witness.program.scales
-        return 4 * UNIT * (scales.A @ np.abs(self.point.x) + scales.b)
+        """The error in each computed slack."""
+        program, point, plain = self.witness.program, self.point, self._resolution
+        precise = (
+            2 * UNIT * np.abs(point.slack) + UNIT * (np.diff(program.A.indptr) + 2) ** 2 * plain
+        )
+        return np.where(point.is_precise, precise, plain)
 
     @cached_property
     def _uncertainty(self) -> tuple[Array | float, float]:
@@ -112,12 +131,12 @@ class ConicAssessment:
 
     @cached_property
     def _certain_residuals(self) -> Array:
-        return np.fmax(self._residuals - self._rounding - self._uncertainty[0], 0)
+        return np.fmax(self._residuals - self._resolution - self._uncertainty[0], 0)
 
     @cached_property
     def violations(self) -> Array:
         """How far each row is shown to be violated, as a share of its size."""
-        return self._certain_residuals / self.witness.program.scales.rows
+        return self._certain_residuals / self.witness.scales.rows
 
     @property
     def violation(self) -> float:

@@ -60,7 +60,10 @@ def by_osqp(program: ConicProgram, accuracy: float, iterations: int, clock: Cloc
 def by_clarabel(program: ConicProgram, clock: Clock) -> Reply:
     """It is asked for more than it can give, and its last good iterate is checked instead."""
     return _called(
-        "clarabel", partial(_clarabel, replace(program, uncertainty=None)), program, clock
+        "clarabel",
+        partial(_clarabel, replace(program, uncertainty=None, typical=None)),
+        program,
+        clock,
     )
 
 

@@ -53,7 +53,9 @@ def _relaxation(witness: Witness, z: Array, is_given: Array, count: int) -> Coni
         uncertainty = replace(uncertainty, E=E, weights=uncertainty.gradient(z))
     q, offset = program.q + program.A.T @ z, program.offset - float(program.b @ z)
     kept = tuple(one for one in cones if len(one.rows))
-    return ConicProgram(program.P, q, offset, A, b, kept, uncertainty)
+    if (typical := program.typical) is not None:
+        typical = sparse.vstack([typical[is_kept], 0 * identity, 0 * identity], format="csr")
+    return ConicProgram(program.P, q, offset, A, b, kept, uncertainty, typical)
 
 
 def check_multipliers(

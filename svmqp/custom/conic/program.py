@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from svmqp._numerics.compensated import product
 from svmqp._numerics.types import Array, Matrix
 from svmqp.custom.conic.cones import POLYHEDRAL, Cones, Kind
 from svmqp.custom.conic.scales import Scales
@@ -51,7 +52,10 @@ class Uncertainty:
 
 @dataclass(frozen=True, eq=False)
 class ConicProgram:
-    """P holds both triangles. P and A are CSR, with no stored zeros."""
+    """P holds both triangles. P and A are CSR, with no stored zeros.
+
+    `typical` has larger sizes for those entries of A that are small only by chance, for `scales`.
+    """
 
     P: Matrix
     q: Array
@@ -60,6 +64,7 @@ class ConicProgram:
     b: Array
     cones: tuple[Cones, ...]
     uncertainty: Uncertainty | None = None
+    typical: Matrix | None = None
 
     @property
     def is_quadratic(self) -> bool:
@@ -74,7 +79,8 @@ class ConicProgram:
     def scales(self) -> Scales:
         arrays = (self.P.diagonal(), self.q, self.A, self.b)
         curvatures, q, A, b = map(abs, arrays)
-        return Scales(curvatures, q, A, b, self.cones, self.is_bound)
+        typical = A if self.typical is None else self.typical.maximum(A)
+        return Scales(curvatures, q, typical, b, self.cones, self.is_bound, A)
 
     @cached_property
     def factoring_cost(self) -> float:
@@ -83,6 +89,10 @@ class ConicProgram:
 
     def objective(self, x: Array) -> float:
         return float(x @ (self.P @ x) / 2 + self.q @ x + self.offset)
+
+    def precise_slack(self, x: Array) -> Array:
+        """b − Ax, summed in twice the precision."""
+        return -product(sparse.hstack([self.A, -self.b[:, None]], "csr"), np.append(x, 1.0)).high
 
     def rows_of(self, *kinds: Kind) -> Array:
         """Whether each row is in a cone of one of these kinds."""

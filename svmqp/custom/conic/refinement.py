@@ -79,6 +79,14 @@ def _factored(matrix: Matrix) -> Callable[[Array], Array]:
     return lambda vector: factors.solve(weights * vector[order])[places]
 
 
+def _on_its_bounds(program: ConicProgram, x: Array, is_active: Array) -> Array:
+    """A large cost would magnify the rounding that keeps an entry off its active bound."""
+    x = np.where(np.abs(x) < _ROUNDS_TO_ZERO * program.scales.variables, 0.0, x)
+    entries = program.A[rows := is_active & program.is_bound]
+    x[entries.indices] = program.b[rows] / entries.data
+    return x
+
+
 def newton_iterates(program: ConicProgram, x: Array, z: Array) -> Iterator[tuple[Array, Array]]:
     """A pair (x, z) after each factorisation. They need not get better, so check each one."""
     A, count = program.A, len(x)
@@ -112,7 +120,4 @@ def newton_iterates(program: ConicProgram, x: Array, z: Array) -> Iterator[tuple
             projection, residuals, jacobian = conditions()
             if (np.abs((jacobian - factored).data) > 1e-3).any():
                 break
-        yield (
-            np.where(np.abs(x) < _ROUNDS_TO_ZERO * program.scales.variables, 0.0, x),
-            scale * np.where(projection == 0, 0.0, z),
-        )
+        yield _on_its_bounds(program, x, projection > 0), scale * np.where(projection == 0, 0.0, z)

@@ -17,7 +17,6 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from svmqp._numerics.compensated import product
 from svmqp._numerics.types import Array, Matrix
 from svmqp.custom.conic.backends import by_clarabel
 from svmqp.custom.conic.cones import POLYHEDRAL, Kind
@@ -57,17 +56,28 @@ def _correction(A: Matrix, b: Array, costs: Array, clock: Clock) -> Array | None
     return None
 
 
+def _definitions(program: ConicProgram) -> tuple[Array, Array, Array]:
+    """Equalities that a variable of their own can always meet: their rows, columns and entries."""
+    A = program.A.tocoo(copy=False)
+    is_alone = np.bincount(A.col, minlength=A.shape[1])[A.col] == 1
+    (places,) = np.nonzero(is_alone & program.rows_of(Kind.ZERO)[A.row])
+    places = places[np.argsort(-np.abs(A.data[places]), kind="stable")]
+    places = places[np.unique(A.row[places], return_index=True)[1]]
+    return A.row[places], A.col[places], A.data[places]
+
+
 def _corrected(
     program: ConicProgram, x: Array, sizes: Array, clock: Clock
 ) -> tuple[float, Array] | None:
     """The objective and the slacks at x + Δ. `sizes` are the rows'."""
-    slack = -product(sparse.hstack([program.A, -program.b[:, None]], "csr"), np.append(x, 1.0)).high
+    slack = program.precise_slack(x)
     value, gradient = program.objective(x), program.P @ x + program.q
     # An equality is two inequalities. Scaling by powers of 2 changes no digit.
     weights = sparse.diags(1 / power_of_two(sizes), format="csr")
-    rows = sparse.vstack(
-        [weights[program.rows_of(*POLYHEDRAL)], -weights[program.rows_of(Kind.ZERO)]]
-    )
+    defining, defined, factors = _definitions(program)
+    is_left = ~np.isin(np.arange(len(slack)), defining)
+    linear, equal = (program.rows_of(*kinds) & is_left for kinds in (POLYHEDRAL, [Kind.ZERO]))
+    rows = sparse.vstack([weights[linear], -weights[equal]])
     A, b = rows @ program.A, rows @ slack
     largest = np.zeros(len(x))
     np.maximum.at(largest, A.indices, np.abs(A.data))
@@ -79,6 +89,7 @@ def _corrected(
     if step is None:
         return None
     delta = units * step
+    delta[defined] += (slack[defining] - program.A[defining] @ delta) / factors
     return value + float(delta @ (gradient + program.P @ delta / 2)), slack - program.A @ delta
 
 

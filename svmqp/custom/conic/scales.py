@@ -4,8 +4,9 @@ Every tolerance is relative to these. They come from the data alone, and follow 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -44,7 +45,10 @@ def _medians(groups: Array, values: Array, count: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Scales:
-    """Built from the absolute values of a program's diag(P), q, A and b."""
+    """Built from the absolute values of a program's diag(P), q, A and b.
+
+    `A` has the typical sizes of the entries, and `actual` their true ones.
+    """
 
     curvatures: Array
     q: Array
@@ -52,6 +56,8 @@ class Scales:
     b: Array
     cones: tuple[Cones, ...]
     is_bound: Array
+    actual: Matrix
+    fallback: Array | float = 1.0  # The unit of a variable to which nothing else gives one.
 
     def _largest_terms(self, units: Array) -> Array:
         """maxⱼ |Aᵢⱼ|·unitsⱼ for each row i."""
@@ -66,9 +72,22 @@ class Scales:
             sizes[cones.rows] = sizes[cones.rows].max(axis=1, keepdims=True)
         return sizes
 
+    @cached_property
+    def _leading_entries(self) -> Any:
+        """A, less the entries that are negligible beside the largest of both their row and column.
+
+        In a matrix of similarities most entries are nearly 0, and would set every median.
+        """
+        entries, by_column = self.A.tocoo(), np.zeros(len(self.q))
+        np.maximum.at(by_column, entries.col, entries.data)
+        by_row = self._largest_terms(np.ones(len(self.q)))
+        kept = _NEGLIGIBLE * entries.data >= np.minimum(by_row[entries.row], by_column[entries.col])
+        places = entries.row[kept], entries.col[kept]
+        return sparse.coo_matrix((entries.data[kept], places), entries.shape)
+
     def _propagated(self, units: Array, sizes: Array, sizes_at: Callable[[Array], Array]) -> Array:
         """Each unit that is 0 becomes the move that changes a typical row by that row's size."""
-        entries = self.A.tocoo(copy=False)
+        entries = self._leading_entries
         for _ in range(_PROPAGATION_ROUNDS if not units.all() else 0):
             is_new = (sizes[entries.row] > 0) & (units[entries.col] == 0)
             if not is_new.any():
@@ -79,15 +98,30 @@ class Scales:
         return units
 
     @cached_property
+    def _units_from_rows(self) -> Array:
+        return self._propagated(np.zeros(len(self.q)), self.b, self._largest_terms)
+
+    def _steps(self, objective_size: float) -> Array:
+        """The move in each variable that changes the objective by its whole size."""
+        with np.errstate(divide="ignore", over="ignore"):
+            return np.minimum(objective_size / self.q, np.sqrt(objective_size / self.curvatures))
+
+    def near(self, x: Array, objective_size: float) -> "Scales":
+        """With right-hand sides of 0 alone, as in a hard margin's dual, only x shows a size."""
+        if (largest := np.abs(x[self._units_from_rows == 0]).max(initial=0)) <= 1:
+            return self
+        return replace(self, fallback=np.clip(self._steps(objective_size), 1, largest))
+
+    @cached_property
     def variables(self) -> Array:
         """Each variable's unit: the move that changes a typical row by its right-hand side.
 
         For an SVM it is 1 for b and ξ, and 1/(the feature's size) for w. Rows whose right-hand side
         is 0 pass the units on. The objective sets those that are still missing.
         """
-        units = self._propagated(np.zeros(len(self.q)), self.b, self._largest_terms)
-        has_minimum = (self.curvatures > 0) & (self.q != 0)
-        rest = np.divide(self.q, self.curvatures, out=np.ones(len(units)), where=has_minimum)
+        units, has_minimum = self._units_from_rows, (self.curvatures > 0) & (self.q != 0)
+        rest = np.full(len(units), self.fallback)
+        np.divide(self.q, self.curvatures, out=rest, where=has_minimum)
         return np.where(units > 0, units, rest)
 
     @cached_property
@@ -97,7 +131,7 @@ class Scales:
         A feature far from 0, such as a time stamp, has a column of nearly equal sizes. Only their
         spread counts, since the intercept, whose sizes are all equal, takes up the rest.
         """
-        entries, count = self.A[(self.b != 0) & ~self.is_bound].tocoo(), len(self.q)
+        entries, count = self.actual[(self.b != 0) & ~self.is_bound].tocoo(), len(self.q)
         typical = _medians(entries.col, entries.data, count)
         offsets = np.abs(entries.data / typical[entries.col] - 1)
         differs = offsets > _LEAST_SPREAD
@@ -125,14 +159,14 @@ class Scales:
 
         An entry is compared as written, and with each row's largest entry scaled to 1.
         """
-        entries, count = self.A.tocoo(), len(self.q)
+        entries, count = self._leading_entries, len(self.q)
         scaled = entries.data / self._largest_terms(np.ones(count))[entries.row]
         as_written, as_scaled = (
             _NEGLIGIBLE * sizes >= _medians(entries.col, sizes, count)[entries.col]
             for sizes in (entries.data, scaled)
         )
-        notable = self.A.copy()
-        notable.data = entries.data * (as_written | as_scaled)
+        data = entries.data * (as_written | as_scaled)
+        notable = sparse.csr_matrix((data, (entries.row, entries.col)), entries.shape)
         notable.eliminate_zeros()
         return notable
 
@@ -153,8 +187,7 @@ class Scales:
         small share of 10⁸ but may halve the objective. So here a variable's unit is at most the
         step that changes the objective by its whole size, and the rows pass those steps on.
         """
-        with np.errstate(divide="ignore", over="ignore"):
-            steps = np.minimum(objective_size / self.q, np.sqrt(objective_size / self.curvatures))
+        steps = self._steps(objective_size)
 
         def sizes_at(units: Array) -> Array:
             # The variables of the large terms may all be stuck, and leave the row to a small one.

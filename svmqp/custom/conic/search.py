@@ -12,6 +12,7 @@ from scipy import sparse
 from svmqp._numerics.types import Array
 from svmqp.custom.conic.assessment import Point, Witness
 from svmqp.custom.conic.backends import Reply, by_clarabel, by_osqp
+from svmqp.custom.conic.bound import further_digits
 from svmqp.custom.conic.program import ConicProgram
 from svmqp.custom.conic.refinement import can_refine, newton_iterates
 from svmqp.custom.conic.repair import feasible_value
@@ -24,12 +25,14 @@ _MOST_SETBACKS = 2  # Steps in a row that do not halve the gap, after which refi
 _LEAST_REPAIR_SECONDS = 0.5  # The best answer is checked even if time has run out.
 # For `Clock.runs_out_during`: a check's cost per matrix entry, and SuperLU's slowness beside BLAS.
 _CHECK_OPERATIONS, _SPARSE_SLOWNESS = 3000, 20
+_GROSS = 1e-3  # A gap or a violation that is more than rounding.
+_CONVINCING_GAP = 1e-6  # It outweighs another solver's claim that there is no optimum.
 _LARGE = 100_000  # matrix entries
 _LEAST_GAP = 1e-12  # Refinement has nothing more to give below this.
 
 
 class Found(NamedTuple):
-    """`has_answer` is False if every solver claimed that there is none. The witness is then 0."""
+    """`has_answer` is False if no solver gave one. The witness is then the start."""
 
     witness: Witness
     info: SolveInfo
@@ -52,7 +55,9 @@ class _Scaling:
         if steps.any():
             self._cost = 2.0 ** np.round(np.median(np.log2(steps[steps > 0])))
         A, b = sparse.csr_matrix(down @ program.A @ across), program.b / self._sizes
-        self.program = ConicProgram(P / self._cost, q / self._cost, 0.0, A, b, program.cones)
+        typical = None if program.typical is None else down @ program.typical @ across
+        P, q = P / self._cost, q / self._cost
+        self.program = ConicProgram(P, q, 0.0, A, b, program.cones, typical=typical)
 
     def unscaled(self, x: Array, z: Array) -> tuple[Array, Array]:
         return x * self._units, z * self._cost / self._sizes
@@ -97,12 +102,17 @@ def _refined(found: Found, iterates: Iterator[Witness], clock: Clock) -> Found:
 
 
 def _repaired(found: Found, clock: Clock) -> Found:
-    """With the value of a feasible point in its upper bound."""
+    """With a feasible point's value in its upper bound, and if need be a sharper lower one."""
     witness, clock = found.witness, clock.at_least(_LEAST_REPAIR_SECONDS)
     if found.info.gap == math.inf:
         return found._replace(witness=replace(witness, feasible_value=math.inf))
     value = feasible_value(witness.program, witness.point.x, witness.strict_sizes, clock)
     witness = replace(witness, feasible_value=value)
+    if found.info.tol < witness.assessed(found.info.tol).accuracy < _GROSS and not clock.tick():
+        sharper = replace(
+            witness, z_low=further_digits(witness.program, witness.point.x, witness.z)
+        )
+        witness = max(witness, sharper, key=lambda one: one.lower)
     info = replace(found.info, gap=witness.assessed(found.info.tol).accuracy)
     return found._replace(witness=witness, info=info)
 
@@ -111,6 +121,14 @@ def _rank(found: Found) -> tuple[float, float]:
     if not found.has_answer:
         return math.inf, math.inf
     return found.info.gap, found.info.gap_before_finish
+
+
+def _is_worse(found: Found, start: Witness, tol: float) -> bool:
+    """Whether a feasible start is a better answer than one that is not certified."""
+    if found.info.gap <= tol or start.assessed(tol).violation > tol:
+        return False
+    is_better = found.witness.point.value <= start.point.value
+    return not is_better or found.witness.assessed(tol).violation > _GROSS
 
 
 def _claim_of_no_optimum(attempts: list[Found]) -> str | None:
@@ -133,8 +151,12 @@ def search(
     refine: bool = True,
     repair: bool = True,
     measure: Callable[[Array], Point] | None = None,
+    start: Array | None = None,
 ) -> Found:
-    """`measure` gives a point's value and slacks from a model's own expressions."""
+    """`measure` gives a point's value and slacks from a model's own expressions.
+
+    The answer is never worse than `start`, if that is feasible.
+    """
     nominal = program.nominal  # No solver can lessen the uncertainty, so it comes in last.
     entries = nominal.A.nnz + nominal.P.nnz
     is_large = entries > _LARGE
@@ -144,13 +166,15 @@ def search(
         point = measure(x) if measure else Point(x, nominal.objective(x), nominal.b - nominal.A @ x)
         return Witness(nominal, point, z)
 
+    def at_start() -> Witness:
+        return witness_at(np.zeros_like(nominal.q) if start is None else start, 0 * nominal.b)
+
     def cannot_check() -> bool:
         """A small model's last answer is checked even after time has run out."""
         return is_large and clock.runs_out_during(_CHECK_OPERATIONS * entries)
 
     def attempt(scaling: _Scaling, reply: Reply) -> Found:
-        nothing = np.zeros_like(nominal.q), np.zeros_like(nominal.b)
-        witness = witness_at(*scaling.unscaled(*reply.point or nothing))
+        witness = witness_at(*scaling.unscaled(*reply.point)) if reply.point else at_start()
         gap = math.inf if cannot_check() else witness.assessed(tol).accuracy
         info = SolveInfo(
             formulation="custom",
@@ -178,11 +202,13 @@ def search(
         if attempts[-1].info.gap <= tol or clock.tick():
             break
     best = min(reversed(attempts), key=_rank)
+    if start is not None and best.has_answer and _is_worse(best, at_start(), tol):
+        best = _repaired(best._replace(witness=at_start()), clock)
     witness = replace(best.witness, program=program)
     gap, advice = math.inf, None
     if not cannot_check():
         gap, advice = (assessment := witness.assessed(tol)).accuracy, assessment.obstacle
-    if not best.info.gap <= tol and (claim := _claim_of_no_optimum(attempts)):
+    if not best.info.gap <= max(tol, _CONVINCING_GAP) and (claim := _claim_of_no_optimum(attempts)):
         gap, advice = math.inf, claim  # A nearly feasible point says nothing, if none is feasible.
     others = dict.fromkeys(one.info.solver for one in attempts)
     del others[best.info.solver]

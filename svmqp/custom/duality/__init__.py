@@ -1,0 +1,1 @@
+"""The Lagrange dual, derived on expression trees so that its constants keep their names."""

@@ -1,0 +1,1 @@
+"""Expression trees as formulas, in LaTeX and in plain text."""
