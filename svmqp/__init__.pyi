@@ -44,6 +44,7 @@ from .problems.multiclass import Multiclass as Multiclass
 from .problems.nu_classification import NuClassification as NuClassification
 from .problems.nu_regression import NuRegression as NuRegression
 from .problems.one_class import OneClass as OneClass
+from .problems.ranking import Ranking as Ranking
 from .problems.record import Status as Status
 from .problems.regression import Regression as Regression
 from .problems.solution import Solution as Solution
@@ -53,6 +54,7 @@ from .problems.wording import TubePosition as TubePosition
 from .studies.check_qp import check_qp as check_qp
 from .studies.compare import compare as compare
 from .studies.generalisation import leave_one_out_bounds as leave_one_out_bounds
+from .studies.leave_one_out import leave_one_out as leave_one_out
 from .studies.losses import compare_losses as compare_losses
 from .studies.path import path as path
 from .studies.reductions import one_vs_one as one_vs_one
@@ -62,7 +64,9 @@ from .studies.saving import save_solution as save_solution
 from .studies.solution_path import SolutionPath as SolutionPath
 from .studies.solve import solve as solve
 from .studies.sweeps.export import export_csv as export_csv
+from .studies.sweeps.results import load_sweep as load_sweep
 from .studies.sweeps.sweep import sweep as sweep
+from .studies.trace import trace as trace
 from .studies.verify import verify as verify
 from .verification.assessment import Verdict as Verdict
 from .verification.categories import Support as Support

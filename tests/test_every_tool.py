@@ -12,7 +12,8 @@ from svmqp import plots, teaching, testing
 
 X, Y = blobs(24, 2)
 RBF, PINBALL = svmqp.RBF(gamma=0.5), svmqp.Loss(lower=-0.3)
-TWO_CLASSES = "boundary hulls lifted compare_losses leave_one_out_bounds sweep"
+FOR_ALL = "kkt convergence assert_optimal Custom trace derive_dual compare"
+TWO_CLASSES = "boundary hulls lifted compare_losses leave_one_out_bounds leave_one_out sweep"
 # Each problem, with the tools that take it beside those that take all.
 PROBLEMS = {
     "one class": (svmqp.OneClass(X, nu=0.3, kernel=RBF), "boundary"),
@@ -21,11 +22,12 @@ PROBLEMS = {
         svmqp.MarginProblem(X, S=np.diff(np.eye(24), axis=0), r=Y[1:], costs=2, loss=PINBALL),
         "",
     ),
+    "ranking": (svmqp.Ranking(X, np.arange(24) % 3, groups=np.arange(24) // 6), ""),
     "pinball": (svmqp.Classification(X, Y, loss=PINBALL), TWO_CLASSES),
     "huberised": (svmqp.Classification(X, Y, loss=svmqp.Loss(smoothing=0.5)), TWO_CLASSES),
     "several classes": (
         svmqp.Multiclass(X, np.digitize(X[:, 0], [-0.5, 0.5]), C=10, loss=PINBALL),
-        "regions compare_losses leave_one_out_bounds sweep",
+        "regions compare_losses leave_one_out_bounds leave_one_out sweep",
     ),
 }
 ON_A_SOLUTION = (
@@ -35,6 +37,7 @@ ON_A_SOLUTION = (
 ON_A_PROBLEM = (
     *(plots.hulls, plots.convergence, svmqp.compare_losses, svmqp.path, svmqp.Custom),
     *(svmqp.one_vs_one, svmqp.one_vs_rest, partial(svmqp.sweep, workers=0)),
+    *(svmqp.leave_one_out, svmqp.trace, svmqp.derive_dual, svmqp.compare),
     *(teaching.explore, teaching.smo_steps, teaching.worked_solution),
     partial(teaching.grade, w=[1, 1], b=0),
 )
@@ -56,7 +59,7 @@ def test_which_tools_take_a_problem(name):
             except svmqp.InputError:
                 continue
             taken.add(getattr(tool, "func", tool).__name__)
-    assert taken == {"kkt", "convergence", "assert_optimal", "Custom", *expected.split()}
+    assert taken == {*FOR_ALL.split(), *expected.split()}
 
 
 @pytest.mark.parametrize("name", PROBLEMS)

@@ -17,6 +17,7 @@ from svmqp.auditing.judging import Judgement, changes_at_the_optimum
 from svmqp.auditing.models.bare import from_mapping
 from svmqp.auditing.models.files import read_model
 from svmqp.auditing.models.model import Function, Model, StoppingRule, kernel_like, unsupported
+from svmqp.auditing.ranking import audit_ranking
 from svmqp.auditing.report import Audit, AuditPart, differences_of
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset
@@ -175,9 +176,12 @@ def audit(
         raise InputError("audit needs the labels y, or a Dataset from load_data in place of X.")
     given = model
     model, points = _model_and_points(model, X)
-    if model.needs_signed_labels and data and data.has_queries and not model.functions[0].b:
-        raise unsupported("An SVMlight ranking model", "the data have query ids, and it has no b")
     kernel = kernel_like(model.kernel, kernel) if isinstance(kernel, str) else kernel
+    if model.needs_signed_labels and data and data.has_queries and not model.functions[0].b:
+        if any(one is not None for one in (class_weight, epsilon, nu, intercept)):
+            raise InputError("Only C and the kernel apply to an SVMlight ranking model.")
+        data, kernel = replace(data, sample_weight=sample_weight), as_kernel(kernel or model.kernel)
+        return audit_ranking(model, data, y, kernel, C, tol, seconds)
     model = _as_stated(model, kernel, epsilon)
     build = partial(make_case, model, points, y, data, sample_weight, class_weight)
     settings = {"C": C, "kernel": kernel, "epsilon": epsilon, "nu": nu, "intercept": intercept}

@@ -21,8 +21,8 @@ def classes_of(model: Model, labels: Array) -> list[Any]:
     ):
         raise unsupported(
             f"An SVMlight model on the labels {listed(labels)}",
-            "its ranking, regression and transduction (label 0) are not supported, and "
-            "classification has the labels -1 and +1",
+            "its regression and transduction (label 0) are not supported, ranking needs query ids "
+            "in the data, and classification has the labels -1 and +1",
         )
     signs = [-1, 1] if model.needs_signed_labels and not are_numbers else found[:2]
     classes = list(model.classes or signs)

@@ -69,6 +69,7 @@ def _add_problem(parser: Parser) -> None:
     add("--multiclass", **switch, help="keep all the classes")
     add("--regression", **switch, help="predict the label column as a number")
     add("--one-class", **switch, help="find a region that holds most rows; no labels are needed")
+    add("--ranking", **switch, help="order the rows of each qid by their labels")
     add("--epsilon", type=real, help="half the width of the regression's tube (default: 0.1)")
     add(
         "--nu",

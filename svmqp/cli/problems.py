@@ -23,6 +23,7 @@ from svmqp.problems.multiclass import MULTICLASS_LOSSES, Multiclass
 from svmqp.problems.nu_classification import NuClassification
 from svmqp.problems.nu_regression import NuRegression
 from svmqp.problems.one_class import OneClass
+from svmqp.problems.ranking import Ranking
 from svmqp.problems.regression import Regression
 
 
@@ -37,6 +38,7 @@ class _Kind(NamedTuple):
 # The first row whose flags are all given is chosen. Its constructor says which settings apply.
 _KINDS = (
     _Kind(OneClass, {"one_class"}, "none"),
+    _Kind(Ranking, {"ranking"}, "numbers"),
     _Kind(NuRegression, {"regression", "nu"}, "numbers"),
     _Kind(Regression, {"regression"}, "numbers"),
     _Kind(Multiclass, {"multiclass"}, "any"),
@@ -97,7 +99,8 @@ def _kind(options: Namespace) -> _Kind:
 
 def _check_labels(kind: _Kind, y: Array) -> None:
     if kind.labels == "numbers" and y.dtype.kind not in "iuf":
-        raise InputError("Regression needs a column of numbers to predict. Pick one with --label.")
+        name = "Ranking" if kind.problem is Ranking else "Regression"
+        raise InputError(f"{name} needs a column of numbers to predict. Pick one with --label.")
     if kind.labels == "two classes" and len(classes := np.unique(y)) > 2:
         raise InputError(
             f"The labels have {len(classes)} classes ({listed(classes)}), and two are needed. "
@@ -119,6 +122,8 @@ def problem_from(options: Namespace, data: Dataset | None = None) -> tuple[Any, 
     _check_labels(kind, data.y)
     if kind.labels != "none":
         settings["y"] = data.y
+    if kind.problem is Ranking:
+        settings["groups"] = data.groups
     if "class_weight" in settings:
         settings["class_weight"] = class_weight_from(options, data)
     X, kernel = data.X, _kernel(options, data.X.shape[1])

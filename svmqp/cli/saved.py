@@ -99,9 +99,9 @@ def _on_other_data(saved: Saved, options: Namespace) -> Solution:
             data = as_gram(replace(data, X=data.X[:, columns]))
         data = _in_saved_order(data, problem)
         weights = {} if data.sample_weight is None else {"sample_weight": data.sample_weight}
-        return saved.solution_on(
-            X=with_lost_digits(data.X, data.lost_digits), y=data.y.tolist(), **weights
-        )
+        groups = {} if data.groups is None else {"groups": data.groups}
+        X = with_lost_digits(data.X, data.lost_digits)
+        return saved.solution_on(X=X, y=data.y.tolist(), **weights, **groups)
 
 
 def run_verify(options: Namespace) -> int:
@@ -135,6 +135,9 @@ def _score(problem: Any, predictions: Array, y: Array) -> dict[str, Any]:
         return {"outside": outside}
     if problem.takes("B"):
         tell("These are the values w.phi(x). A MarginProblem's offsets are for you to add.")
+    if problem.takes("groups"):
+        tell("These are scores. Sort the rows of each query by them, with the highest first.")
+        return {}
     if not len(y):
         return {}
     if not hasattr(problem, "classes"):

@@ -102,6 +102,8 @@ def _figures(classifier: Solution, standard: Solution | None) -> dict[str, Any]:
         figures["distance_w"] = math.sqrt(
             classifier.answer.normal.distance_squared(standard.answer.normal)
         )
+    if problem.takes("groups") or problem.takes("S"):
+        return figures  # Its constraints are not rows, so there are no predictions to count.
     predicted, weights = predictions(classifier), problem.weights[problem.counted]
     if isinstance(problem, Regression):
         squares = (predicted - problem.y[problem.counted]) ** 2

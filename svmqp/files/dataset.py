@@ -19,6 +19,7 @@ class Dataset:
 
     Attributes:
         sample_weight: from SVMlight's `cost:` entries, if there are any.
+        groups: from SVMlight's `qid:` entries, if there are any. They are for `Ranking`.
         lost_digits: whether the file has whole numbers that were too long for float64.
     """
 
@@ -31,6 +32,7 @@ class Dataset:
     _has_queries: bool = field(default=False, repr=False)
     _former_labels: tuple[Any, ...] = field(default=(), repr=False)
     lost_digits: bool = field(default=False, repr=False, kw_only=True)
+    groups: Array | None = field(default=None, repr=False, kw_only=True)
 
     @property
     def reading(self) -> Reading:
@@ -64,7 +66,8 @@ def with_reading(data: Dataset, **changes: Any) -> Dataset:
 def with_rows(data: Dataset, rows: Any) -> Dataset:
     weights = None if data.sample_weight is None else data.sample_weight[rows]
     y = data.y[rows] if len(data.y) else data.y
-    return replace(data, X=data.X[rows], y=y, sample_weight=weights)
+    groups = None if data.groups is None else data.groups[rows]
+    return replace(data, X=data.X[rows], y=y, sample_weight=weights, groups=groups)
 
 
 def label_key(label: Any) -> float | str:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -78,20 +79,27 @@ class SparseRows:
         return X, base
 
 
-def _pop_tags(tokens: list[str], line: int) -> dict[str, float]:
+def _pop_tags(tokens: list[str], line: int) -> dict[str, Any]:
     """Remove SVMlight's `qid:` and `cost:` from the start of a line's entries."""
-    tags = {}
+    tags: dict[str, Any] = {}
     while tokens and (name := tokens[0].partition(":")[0].lower()) in ("qid", "cost", "sid"):
         text = tokens.pop(0).partition(":")[2]
         if name == "sid":
             raise InputError(f"Line {line}: rows that share a slack (sid) are not supported.")
-        tags[name] = _entries([f"1:{text}"], line)[1] if name == "cost" else 0
+        tags[name] = _entries([f"1:{text}"], line)[1] if name == "cost" else text
     return tags
+
+
+def _groups(queries: list[str | None]) -> Array:
+    """Whole numbers if they all are. A row without a qid gets None, which `Ranking` refuses."""
+    if all(query and re.fullmatch(r"[-+]?[0-9]{1,18}", query) for query in queries):
+        return np.array(queries, dtype=int)
+    return np.array(queries, dtype=object)
 
 
 def read_libsvm(lines: list[str]) -> Dataset:
     """Indices count from 1, unless a 0 appears. Comments and blank lines are skipped."""
-    rows, labels, costs, seen = SparseRows(), [], [], set[str]()
+    rows, labels, costs, queries, seen = SparseRows(), [], [], [], set[str]()
     for number, tokens in filled_lines(lines):
         if ":" in tokens[0]:
             raise InputError(f"Line {number} has no label before {tokens[0][:40]!r}.")
@@ -99,6 +107,7 @@ def read_libsvm(lines: list[str]) -> Dataset:
         tags = _pop_tags(tokens, number)
         seen.update(tags)
         costs.append(tags.get("cost", 1.0))
+        queries.append(tags.get("qid"))
         rows.add(tokens, number)
     X, base = rows.matrix()
     if not X.nnz:
@@ -107,10 +116,11 @@ def read_libsvm(lines: list[str]) -> Dataset:
     return Dataset(
         X.toarray() if is_small else X,
         labels_from_text(labels),
-        notes=("Query ids (qid) are ignored.",) if "qid" in seen else (),
+        notes=("Query ids (qid) are ignored, except in ranking.",) if "qid" in seen else (),
         sample_weight=np.array(costs) if "cost" in seen else None,
         _reading=Reading(index_base=base),
         _has_queries="qid" in seen,
+        groups=_groups(queries) if "qid" in seen else None,
     )
 
 

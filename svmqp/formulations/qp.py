@@ -9,6 +9,8 @@ from scipy import sparse
 
 from svmqp._display.tables import plain
 from svmqp._numerics.types import Array, Matrix
+from svmqp.files.programs import Program, save_program
+from svmqp.files.text import Source
 from svmqp.formulations.tableau import DIGITS, Entry, Place, Tableau, shown_places, true_value
 
 
@@ -49,6 +51,10 @@ class QP:
         for name, blocks in (("variables", self.variables), ("constraints", self.constraints)):
             result[name] = {block: [span.start, span.stop] for block, span in blocks.items()}
         return result
+
+    def save(self, path: Source) -> None:
+        """Write it for other solvers. The name ends in .qps or .mps for QPS, or in .mat."""
+        save_program(Program(*(getattr(self, name) for name in Program._fields)), path)
 
     def _tableau(self, name: str, rows: list[Place], vectors: str) -> Tableau:
         """A matrix, with the vectors that have an entry for each of its rows."""

@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 from svmqp.errors import InputError
 from svmqp.plots.axes import COLOURS, DASHES, MARKERS, axes_or_new, label
 from svmqp.plots.points import legend_entry
-from svmqp.studies.sweeps.columns import INSTANCE, METHOD
+from svmqp.studies.sweeps.columns import INSTANCE, METHOD, own_columns
 from svmqp.verification.assessment import Verdict
 
 _LEAST_GAP = 1e-16
@@ -31,6 +31,10 @@ def _checked(frame: Any, *more_columns: str) -> pd.DataFrame:
             raise InputError(f"The table has no column {name!r}.")
     is_certified = frame["verdict"].isin([Verdict.OPTIMAL.value])
     return frame.assign(is_certified=is_certified).reset_index(drop=True)
+
+
+def _instance(frame: pd.DataFrame) -> list[str]:
+    return [*INSTANCE, *own_columns(frame.columns), "data_digest"]
 
 
 def _grouped(frame: pd.DataFrame, columns: Sequence[str]) -> Any:
@@ -73,7 +77,7 @@ def performance_profile(frame: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     Only a cell whose verdict is "optimal" counts as solved.
     """
     frame = _checked(frame)
-    frame["instance"] = _grouped(frame, [*INSTANCE, "data_digest"]).ngroup()
+    frame["instance"] = _grouped(frame, _instance(frame)).ngroup()
     if _grouped(frame, ["instance", *METHOD]).size().max() > 1:
         raise InputError(
             "Some rows are for the same problem and method. Keep all the table's columns, and "
@@ -114,7 +118,7 @@ def accuracy_against_time(
     least = _LEAST_GAP if measure == "gap" else None
     frame["value"] = frame[measure].astype(float).clip(lower=least)
     frame["is_shown"] = np.isfinite(frame["value"]) & frame["seconds"].notna()
-    settings = [name for name in [*INSTANCE, "data_digest"] if name not in ("seed", "fold")]
+    settings = [name for name in _instance(frame) if name not in ("seed", "fold")]
     ax, handles, has_hollow = axes_or_new(ax), [], False
     for name, style, rows in _series(frame, ["data", *METHOD]):
         points = _grouped(rows, settings)[["seconds", "value", "is_certified", "is_shown"]].mean()

@@ -22,6 +22,19 @@ def _is_missing(label: Any) -> bool:
         return True
 
 
+def checked_groups(groups: Any, count: int) -> Array:
+    """Each row's group, numbered from 0 in sorted order."""
+    names = np.asarray(groups, dtype=object)
+    if names.shape != (count,):
+        raise InputError(f"groups needs one entry per row, {count} in all, not {names.shape}.")
+    for row in np.flatnonzero(list(map(_is_missing, names)))[:1]:
+        raise InputError(f"The group at row {row} (counting from 0) is missing or NaN.")
+    try:
+        return np.unique(names, return_inverse=True)[1]
+    except TypeError:
+        raise InputError("The groups mix text and numbers, so they cannot be sorted.") from None
+
+
 def checked_classes(
     y: Any, count: int, if_too_many: str = "For numbers to predict, use Regression."
 ) -> tuple[Array, Array]:

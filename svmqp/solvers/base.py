@@ -4,9 +4,10 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
+from svmqp._numerics.jit import working_time
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.formulations.dual import Dual
@@ -72,11 +73,12 @@ class Solver(ABC):
     takes_options: ClassVar[bool] = False
     # The gap at which refinement is usually quicker than going on. 0 stands for the tolerance.
     handover: ClassVar[float] = 0.0
+    can_pause: ClassVar[bool] = True  # False if it cannot go on from where `max_iter` stopped it.
     needs_refinement: ClassVar[bool] = True  # False if that would only repeat its last step.
 
     def __init__(self, what: Problem | Formulation, request: Request) -> None:
         self.problem, self.request, self.clock = problem_of(what), request, request.clock
-        self.form, self.iterations = self.problem.form, 0
+        self.form, self.iterations, self.checking_seconds = self.problem.form, 0, 0.0
         if refusal := self.refusal(self.form):
             raise refusal
         if self.works_on == "dual" and isinstance(what, Formulation) and not isinstance(what, Dual):
@@ -105,6 +107,18 @@ class Solver(ABC):
     @abstractmethod
     def advance(self, target: float, *, patient: bool) -> Attempt:
         """Work until the relative gap is `target`. Unless patient, give up early when slow."""
+
+    def pause_at(self, iterations: int) -> Attempt:
+        """Work towards the tolerance, until about this many iterations have been taken in all."""
+        self.request = replace(self.request, max_iter=iterations)
+        return self.advance(self.request.tol / 2, patient=True)
+
+    def _shortfall(self, answer: Answer) -> float:
+        """`shortfall`, with its time kept apart from the solver's own."""
+        started = working_time()
+        gap = shortfall(answer)
+        self.checking_seconds += working_time() - started
+        return gap
 
     def _iteration_limit(self, patient: bool, brief: int, long: int) -> int:
         """The count of iterations at which to stop. A user's `max_iter` replaces the long limit."""

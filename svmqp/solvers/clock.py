@@ -87,7 +87,7 @@ class Clock:
 
         If its floating-point operations would take it well past the limit, time runs out now.
         """
-        allowed = self.remaining + self._grace
+        allowed = self.remaining_with_grace
         if (
             operations > 1e8
             and allowed < math.inf
@@ -95,6 +95,15 @@ class Clock:
         ):
             self._deadline = -math.inf
         return self.tick()
+
+    def extend(self, seconds: float) -> None:
+        """Give back time that went into something else."""
+        self._deadline += seconds
+
+    @property
+    def remaining_with_grace(self) -> float:
+        """How long a step that cannot be interrupted may still take."""
+        return self.remaining + self._grace
 
     def report(self, share: float, text: str) -> None:
         """Progress that is not a gap, for the bar to show from now on."""

@@ -8,7 +8,7 @@ from svmqp.formulations.base import Formulation
 from svmqp.problems.answer import zero_answer
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
-from svmqp.solvers.base import Attempt, Request, shortfall
+from svmqp.solvers.base import Attempt, Request
 from svmqp.solvers.outside import OutsideSolver
 from svmqp.solvers.sessions import CvxpySession
 from svmqp.solvers.worker import OutOfTime, Worker, WorkerDied
@@ -42,6 +42,8 @@ _SEPARATE_ABOVE = 2e8  # operations to factor, which these solvers do some tens 
 
 class Cvxpy(OutsideSolver):
     """It cannot resume, so a tighter target starts it afresh."""
+
+    can_pause = False
 
     def __init__(self, what: Problem | Formulation, request: Request, name: str) -> None:
         import cvxpy as cp
@@ -102,7 +104,7 @@ class Cvxpy(OutsideSolver):
             answer = frame.back(frame.formulation.from_cvxpy(model))
         except ValueError:
             return self._without_answer(f"{reply.words}, with values that are not finite")
-        gap, stop = shortfall(answer), None
+        gap, stop = self._shortfall(answer), None
         if gap > target:
             stop = Status.ITERATION_LIMIT if reply.words == "user_limit" else Status.STALLED
             stop = Status.TIME_LIMIT if self.clock.tick() else stop

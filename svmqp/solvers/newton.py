@@ -9,7 +9,7 @@ from svmqp.problems.answer import zero_answer
 from svmqp.problems.points import MOST_FACTORED_ROWS
 from svmqp.problems.record import Status
 from svmqp.problems.standard_form import StandardForm
-from svmqp.solvers.base import Attempt, Solver, shortfall
+from svmqp.solvers.base import Attempt, Solver
 from svmqp.solvers.interior.margins import MOST_FEATURES
 from svmqp.solvers.refinement.smooth import NewtonSteps, newton_fits, setup_cost
 
@@ -46,6 +46,6 @@ class Newton(Solver):
         with np.errstate(all="ignore"):
             is_done = self._method.run(target, limit - self.iterations, self.clock)
         answer, stop, self.iterations = self._method.answer(), None, self._method.steps
-        if (gap := shortfall(answer)) > target and not is_done:
+        if (gap := self._shortfall(answer)) > target and not is_done:
             stop = Status.TIME_LIMIT if self.clock.tick() else Status.ITERATION_LIMIT
         return Attempt(answer, gap, stop)

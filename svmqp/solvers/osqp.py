@@ -14,7 +14,7 @@ from svmqp.formulations.base import Formulation
 from svmqp.problems.answer import zero_answer
 from svmqp.problems.problem import Problem
 from svmqp.problems.record import Status
-from svmqp.solvers.base import Attempt, Request, shortfall
+from svmqp.solvers.base import Attempt, Request
 from svmqp.solvers.outside import OutsideSolver
 from svmqp.solvers.sessions import OSQP_HAS_ITERATE, OSQP_SOLVED, OSQPSession
 from svmqp.solvers.worker import OutOfTime, Worker, WorkerDied
@@ -81,7 +81,7 @@ class OSQP(OutsideSolver):
             if reply.code not in OSQP_HAS_ITERATE or not np.isfinite([*reply.x, *reply.y]).all():
                 return Status.SOLVER_FAILED, words
             answer = self._frame.back(self._frame.formulation.from_qp(reply.x, reply.y))
-            if (gap := shortfall(answer)) <= self._gap:
+            if (gap := self._shortfall(answer)) <= self._gap:
                 self._best, self._gap = answer, gap
             if reply.code == OSQP_SOLVED:
                 self._eps /= 10

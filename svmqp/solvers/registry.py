@@ -1,6 +1,7 @@
 """The solvers by name. Each class says what it accepts, in its `works_on` and its `refusal`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from itertools import count
 from typing import Any
 
 from svmqp.errors import InputError
@@ -15,7 +16,7 @@ from svmqp.solvers.interior.solver import Interior
 from svmqp.solvers.newton import Newton
 from svmqp.solvers.osqp import OSQP
 from svmqp.solvers.smo.solver import SMO
-from svmqp.solvers.user import UserSolver
+from svmqp.solvers.user import UserSolver, name_of
 
 Choice = str | Callable[..., Any]  # A solver's name, or a user's function.
 
@@ -35,6 +36,22 @@ def checked_solver(solver: object) -> str:
 
 def checked_choice(solver: object) -> Choice:
     return solver if callable(solver) else checked_solver(solver)
+
+
+def named_choices(solvers: Any) -> dict[str, Choice]:
+    """From one solver, a list or a dict. Functions that share a name are numbered."""
+    is_one = isinstance(solvers, str | Mapping) or not isinstance(solvers, Iterable)
+    named: dict[str, Choice] = {}
+    for item in [solvers] if is_one else solvers:
+        if isinstance(item, Mapping):
+            named |= {str(name): checked_choice(one) for name, one in item.items()}
+        elif (choice := checked_choice(item)) not in named.values():
+            name = choice if isinstance(choice, str) else name_of(choice)
+            names = (f"{name} #{number}".removesuffix(" #1") for number in count(1))
+            named[next(one for one in names if one not in named)] = choice
+    if not named:
+        raise InputError("solvers is empty. Name at least one.")
+    return named
 
 
 def solver_class(choice: Choice) -> type[Solver]:

@@ -108,6 +108,8 @@ def _row(what: Formulation | Problem, solver: Choice, request: Request, tol: flo
         # A wrong model can break its solver in any way. Its check will say what is wrong.
         if isinstance(what, Formulation) and _is_wrong(what):
             return row(status=Status.SOLVER_FAILED, note=f"failed on a wrong model. {error}")
+        if callable(solver):
+            return row(status=Status.SOLVER_FAILED, note=f"raised {type(error).__name__}: {error}")
         raise
     solution, info, found = outcome.solution, outcome.info, outcome.assessment
     has_time = outcome.status is not Status.TIME_LIMIT

@@ -65,6 +65,10 @@ def leave_one_out_bounds(solution: Solution) -> LeaveOneOutBounds:
         )
     if not problem.takes("y"):
         raise InputError(f"A {type(problem).__name__} has no y, so no row can be an error.")
+    if problem.takes("groups"):
+        raise InputError(
+            "A Ranking's errors are pairs, and leaving a row out removes many of them."
+        )
     if not problem.form.loss.upper:
         raise InputError(
             f"{problem.loss} charges nothing for an error, so a row can be wrong without being a "

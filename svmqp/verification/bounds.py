@@ -88,64 +88,75 @@ class DualBound:
     def value(self) -> Value:
         """An α that is feasible but for rounding is valued at the feasible point beside it."""
         value, likely_change = self.repaired.dual_value(), 0
+        is_beside = self.repaired is self._answer
         if self.correction:
-            change, likely_change = self._change(self.correction)
+            change, likely_change = _change(self.repaired, self.correction)
             if np.abs(self.correction.moves).sum() > _BESIDE * np.abs(self.repaired.alpha).sum():
-                likely_change = 0  # The columns of B are nearly dependent.
+                is_beside = False  # The columns of B are nearly dependent.
             # D is concave and D(0) = 0, so shrinking α takes no more than that share off D.
             value = (value + change).widened(self.correction.shrinkage)
         elif not self._is_feasible:
-            value = Interval(-math.inf, value.high)
-        if self.repaired is self._answer:
+            value = Interval(-math.inf, _value_as_given(self.repaired).high)
+        if is_beside:
             return Value(value, value, partial(_plus, self._answer.dual_estimate, likely_change))
-        return Value(self._answer.dual_value(), value, self._answer.dual_estimate)
+        return Value(_value_as_given(self._answer), value, self._answer.dual_estimate)
 
-    def _change(self, correction: Correction) -> tuple[Interval, Real]:
-        """What the correction δ does to the dual value, and its likeliest size.
 
-        v was computed from rounded coefficients, and the exact ones for α + δ differ from those by
-        some Δ. The value changes by rᵀδ − Δᵀ(Φv) − ½‖ΦᵀΔ‖², less the change in the penalty.
-        """
-        form, normal = self.repaired.form, self.repaired.dual_normal
-        places, moves, drift, _ = correction
-        change, blur = self._coefficient_change(places, moves)
-        rows = np.flatnonzero((blur if blur.ndim == 1 else blur.sum(axis=1)) > 0)
-        high, low, error = normal.scores_at(rows)
-        change, blur = change[rows], blur[rows]
-        known = dot(moves, form.r[places]) - dot(change, high)
-        unknown = np.sum(blur * np.abs(high) + (np.abs(change) + blur) * (np.abs(low) + error))
-        unknown += 4 * UNIT * np.abs(moves) @ np.abs(form.r[places])
-        length = np.sum((np.abs(change) + blur).T @ form.points.lengths(rows))
+def _change(answer: Answer, correction: Correction) -> tuple[Interval, Real]:
+    """What the correction δ does to the dual value, and its likeliest size.
 
-        reach = np.abs(moves).sum() + drift
-        penalty_slopes = form.loss.steepest_penalty(self.repaired.alpha, reach, form.costs)
-        unknown += np.abs(moves) @ penalty_slopes[places]
-        if drift:  # Nothing but its size is known, so the steepest slope of all counts.
-            scores = np.abs(normal.scores).sum(axis=0)
-            slopes = form.combine_sizes(scores.reshape(len(scores), -1).max(axis=1))
-            unknown += drift * (slopes + np.abs(form.r) + penalty_slopes).max()
-            length += drift * form.combine_sizes(form.points.lengths()).max()
-        if not math.isfinite(unknown + length):
-            return _UNKNOWN, 0.0
-        unknown = 1.01 * float(unknown) + TINY
-        return known + Interval(-unknown - 0.51 * float(length) ** 2, unknown), known.middle
+    v was computed from rounded coefficients, and the exact ones for α + δ differ from those by
+    some Δ. The value changes by rᵀδ − Δᵀ(Φv) − ½‖ΦᵀΔ‖², less the change in the penalty.
+    """
+    form, normal = answer.form, answer.dual_normal
+    places, moves, drift, _ = correction
+    change, blur = _coefficient_change(answer, places, moves)
+    rows = np.flatnonzero((blur if blur.ndim == 1 else blur.sum(axis=1)) > 0)
+    high, low, error = normal.scores_at(rows)
+    change, blur = change[rows], blur[rows]
+    known = dot(moves, form.r[places]) - dot(change, high)
+    unknown = np.sum(blur * np.abs(high) + (np.abs(change) + blur) * (np.abs(low) + error))
+    unknown += 4 * UNIT * np.abs(moves) @ np.abs(form.r[places])
+    length = np.sum((np.abs(change) + blur).T @ form.points.lengths(rows))
 
-    def _coefficient_change(self, places: Array, moves: Array) -> tuple[Array, Array]:
-        """Δ, and a bound on its error, which is 0 only where Δ is 0."""
-        form, alpha = self.repaired.form, self.repaired.alpha
-        change, blur = np.zeros((2, form.S.shape[1]))
-        for place, move in zip(places, moves, strict=True):
-            entries = slice(*form.S.indptr[place : place + 2])
-            rows, terms = form.S.indices[entries], move * form.S.data[entries]
-            change[rows] += terms
-            blur[rows] += (len(places) + 8) * UNIT * np.abs(terms) + TINY
-        if not form.has_exact_coefficients:
-            _, lost, error = product(form.S, alpha, transposed=True)
-            is_used = np.zeros(len(change), dtype=bool)
-            is_used[form.S.indices[np.repeat(alpha != 0, np.diff(form.S.indptr))]] = True
-            change, blur = change + lost, blur + is_used * (error + 2 * UNIT * np.abs(lost))
-        shape = form.points.count, *form.outputs
-        return change.reshape(shape), blur.reshape(shape)
+    reach = np.abs(moves).sum() + drift
+    penalty_slopes = form.loss.steepest_penalty(answer.alpha, reach, form.costs)
+    unknown += np.abs(moves) @ penalty_slopes[places]
+    if drift:  # Nothing but its size is known, so the steepest slope of all counts.
+        scores = np.abs(normal.scores).sum(axis=0)
+        slopes = form.combine_sizes(scores.reshape(len(scores), -1).max(axis=1))
+        unknown += drift * (slopes + np.abs(form.r) + penalty_slopes).max()
+        length += drift * form.combine_sizes(form.points.lengths()).max()
+    if not math.isfinite(unknown + length):
+        return _UNKNOWN, 0.0
+    unknown = 1.01 * float(unknown) + TINY
+    return known + Interval(-unknown - 0.51 * float(length) ** 2, unknown), known.middle
+
+
+def _coefficient_change(answer: Answer, places: Array, moves: Array) -> tuple[Array, Array]:
+    """Δ, and a bound on its error, which is 0 only where Δ is 0."""
+    form, alpha = answer.form, answer.alpha
+    change, blur = np.zeros((2, form.S.shape[1]))
+    for place, move in zip(places, moves, strict=True):
+        entries = slice(*form.S.indptr[place : place + 2])
+        rows, terms = form.S.indices[entries], move * form.S.data[entries]
+        change[rows] += terms
+        blur[rows] += (len(places) + 8) * UNIT * np.abs(terms) + TINY
+    if not form.has_exact_coefficients:
+        _, lost, error = product(form.S, alpha, transposed=True)
+        is_used = np.zeros(len(change), dtype=bool)
+        is_used[form.S.indices[np.repeat(alpha != 0, np.diff(form.S.indptr))]] = True
+        change, blur = change + lost, blur + is_used * (error + 2 * UNIT * np.abs(lost))
+    shape = form.points.count, *form.outputs
+    return change.reshape(shape), blur.reshape(shape)
+
+
+def _value_as_given(answer: Answer) -> Interval:
+    """With no correction, but with what rounding took from Sᵀα. Long points magnify that."""
+    value = answer.dual_value()
+    if answer.form.has_exact_coefficients:
+        return value
+    return value + _change(answer, Correction(np.zeros(0, dtype=int), np.zeros(0), 0.0, 0.0))[0]
 
 
 def relative_gap(lower: Real, upper: Real, floor: float = 0) -> float:

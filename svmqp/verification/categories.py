@@ -120,6 +120,8 @@ def categorise(problem: Problem, answer: Answer, unit: float) -> Categories:
             is_none, is_bound, achieved = _support_at_corner(answer, residuals / unit)
         rounding = form.by_row(error + _float_resolution(answer, unit), np.max)
         cutoff = np.fmin(achieved * unit + rounding, _WIDEST_CUTOFF * unit)
+        if np.isnan(residuals).any():  # The scores overflowed, so nothing can be told apart.
+            residuals, cutoff = np.zeros(len(residuals)), np.inf
     support = np.where(is_none | (form.costs == 0), 0, np.where(is_bound, 2, 1))
     position = position_codes(problem, residuals, answer.offsets, cutoff)
     return Categories(position, form.by_row(support, np.max), float(np.max(cutoff)))

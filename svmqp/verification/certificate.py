@@ -159,6 +159,8 @@ def _is_zero(assessment: Assessment, answer: Answer, length: float, cutoff: floa
     form = answer.form
     if answer.is_exact:
         return bool(answer.normal.norm_squared().high == 0)
+    if cutoff == math.inf:  # The scores overflowed.
+        return False
     if assessment.floor or form.is_homogeneous:  # w = 0 then needs a proof.
         return bool(assessment.floor) and length**2 <= 2 * assessment.nearly_zero
     if (

@@ -258,10 +258,20 @@ def test_real_svmlight_models(name, data_folder, tmp_path):
     assert kinds(audit(copy, data)) == ["sign_of_b"]
 
 
-def test_an_svmlight_ranking_model_is_refused(data_folder):
+def test_an_svmlight_ranking_model_is_judged_as_a_ranking(data_folder, tmp_path):
     stem = data_folder / "svmlight" / "example3.ranking"
-    with pytest.raises(svmqp.InputError, match="ranking"):
-        audit(f"{stem}.model", f"{stem}.dat")
+    result = audit(f"{stem}.model", f"{stem}.dat")
+    assert (result.verdict, result.changed_predictions) == ("optimal", 0)
+    assert pytest.approx(0.4713237982) == result.certificate.solution.problem.C  # as in the file
+    assert audit(f"{stem}.model", f"{stem}.dat", C=5).verdict == "not_optimal"
+    text = stem.with_suffix(".ranking.model").read_text()
+    (spoilt := tmp_path / "model").write_text(text.replace("-0.2301757", "-0.5301757"))
+    result = audit(spoilt, f"{stem}.dat")
+    assert (result.verdict, len(result.violating_rows) > 0) == ("not_optimal", True)
+    spoilt.write_text(text.replace("0 # kernel type", "2 # kernel type"))
+    with pytest.raises(svmqp.InputError, match="does not store C"):
+        audit(spoilt, f"{stem}.dat")
+    assert audit(spoilt, f"{stem}.dat", C=1).verdict == "not_optimal"
 
 
 def test_a_liblinear_model_has_no_weight_for_index_0_or_past_its_width(tmp_path):

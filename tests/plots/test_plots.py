@@ -282,6 +282,17 @@ def test_the_bounds_close_on_scikit_learns_optimum(solver):
     assert [lower[-1], upper[-1]] == pytest.approx([optimum, optimum], rel=1e-6)
 
 
+def test_a_race_has_a_curve_for_each_solver():
+    def broken(problem):
+        raise ValueError
+
+    frame = svmqp.trace(svmqp.Classification(*blobs(60, 2)), ["smo", "osqp", broken])
+    ax = drawn(plots.convergence, frame, against="step")
+    assert legend(ax) == ["smo (optimal)", "osqp (optimal)", "broken (error)"]
+    assert len(points(ax, "osqp")) > 15
+    assert points(drawn(plots.convergence, frame), "smo")[-1, 1] <= 1e-6
+
+
 def test_smo_starts_with_the_pair_step_worked_by_hand():
     problem = svmqp.Classification([[3, 3], [1, 1]], [1, -1])
     ax = drawn(plots.convergence, problem, solver="smo")

@@ -78,7 +78,8 @@ class _Batch:
     def solve(self, sides: Sides) -> Found:
         started, rows = time.perf_counter(), np.concatenate(sides)
         y, costs = np.repeat([-1.0, 1.0], list(map(len, sides))), self._costs[rows]
-        dual, gap = SmallDual(self._gram, rows, y, costs, self._store(sides)), 1.0
+        store, is_filled, gap = self._store(sides), not self._gram.is_fused, 1.0
+        dual = SmallDual(self._gram, rows, y, costs, store, is_filled=is_filled)
         # C magnifies the rounding in a margin of just 1. If that spoils the gap, aim higher.
         for lift in (0, min(self._tol, 1e-9) / 8):
             dual.residuals += lift * y

@@ -23,14 +23,16 @@ _NO_FORMULA = read_only(np.zeros((1, 1))), read_only(np.zeros(1)), 1, 0.0
 class SmallDual:
     """The dual on some rows of a Gram matrix, with c = αy.
 
-    `store` has a row and a column for each of them, and columns of padding. Unless the Gram matrix
-    `is_fused`, it must hold K on these rows. Otherwise it is only room for the rows of K.
+    `store` has a row and a column for each of them, and columns of padding. If `is_filled`, it
+    holds K on these rows. Otherwise it is only room for them, which needs a fused Gram matrix.
     """
 
-    def __init__(self, gram: Gram, rows: Array, y: Array, costs: Array, store: Array) -> None:
+    def __init__(
+        self, gram: Gram, rows: Array, y: Array, costs: Array, store: Array, *, is_filled: bool
+    ) -> None:
         count, width = len(rows), len(rows) + padding(len(rows))
         self._store, self._rows, self._free = store, rows, np.empty(width + 1, dtype=int)
-        if gram.is_fused:
+        if not is_filled:
             self._source, self._slots = (gram.formula, gram.panel(rows, width)), np.full(width, -1)
         else:
             self._source, self._slots = (_NO_FORMULA, np.zeros((1, 1, WIDTH))), np.arange(width)

@@ -6,7 +6,7 @@ from svmqp.errors import InputError, TooLargeError
 from svmqp.problems.answer import Answer, zero_answer
 from svmqp.problems.record import Status
 from svmqp.problems.standard_form import StandardForm
-from svmqp.solvers.base import Attempt, Solver, shortfall
+from svmqp.solvers.base import Attempt, Solver
 from svmqp.solvers.exact.sizes import elimination_is_slow, limited_sizes
 from svmqp.solvers.worker import OutOfTime, WorkerDied, call_within
 
@@ -15,6 +15,7 @@ class Exact(Solver):
     """It is quick only from a good start, which `dispatch` finds in floats."""
 
     name, works_on = "exact", "dual"
+    can_pause = False
 
     @classmethod
     def refusal(cls, form: StandardForm) -> InputError | None:
@@ -61,7 +62,7 @@ class Exact(Solver):
         except WorkerDied as error:
             return Attempt(start, 1.0, Status.SOLVER_FAILED, str(error))
         answer = Answer(self.form, alpha=alpha).with_derived_offsets()
-        if not (gap := shortfall(answer)):
+        if not (gap := self._shortfall(answer)):
             return Attempt(answer, gap, None)
         stop = Status.TIME_LIMIT if self.clock.tick() else Status.ITERATION_LIMIT
         return Attempt(answer, gap, stop)

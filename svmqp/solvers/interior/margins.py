@@ -1,15 +1,18 @@
 """The primal's constraints in explicit features, for the barrier and Newton methods."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 
 from svmqp._numerics.types import Array, Matrix
-from svmqp.kernels.gram import squared_norms
+from svmqp.kernels.gram import centred, squared_norms
 from svmqp.problems.standard_form import StandardForm
 from svmqp.solvers.interior.barrier import Design
 from svmqp.solvers.interior.normal import normal_matrix
 
 MOST_FEATURES = 3000
+_ENTRIES_AT_ONCE = 1 << 20
 
 
 class Margins(Design):
@@ -24,23 +27,24 @@ class Margins(Design):
     ) -> None:
         self._form, self._width = form, features.shape[1]
         self._centre, self._offset_scale = np.zeros(self._width), form.offset_variance**0.5 or 1.0
-        if sparse.issparse(features):
-            self._A = sparse.hstack([S @ features, self._offset_scale * B], format="csr")
-        else:
-            # Where a few rows of S sum many points, going by columns reads the features in order.
-            by_columns = S.nnz > 2 * S.shape[0]
-            self._A = np.hstack(
-                [(S.tocsc() if by_columns else S) @ features, self._offset_scale * B.toarray()]
-            )
-            rows, sums = self._A[:, : self._width], S @ np.ones(S.shape[1])
-            if form.shift_offsets is not None and sums.any():
-                self._centre = (sums @ self._A)[: self._width] / (sums @ sums)
-                rows -= np.outer(sums, self._centre)
+        self._store(features, S, self._offset_scale * B)
         self.curvature = np.repeat(
             [1.0, 1.0 if form.offset_variance else 0.0], [self._width, form.n_offsets]
         )
         self.slope = np.append(np.zeros(self._width), form.g)
         self.r, self.unit, self.constant = r[np.newaxis], form.unit, float(form.g @ form.centre)
+
+    def _store(self, features: Matrix, S: Matrix, B: Matrix) -> None:
+        if sparse.issparse(features):
+            self._A = sparse.hstack([S @ features, B], format="csr")
+            return
+        # Where a few rows of S sum many points, going by columns reads the features in order.
+        by_columns = S.nnz > 2 * S.shape[0]
+        self._A = np.hstack([(S.tocsc() if by_columns else S) @ features, B.toarray()])
+        rows, sums = self._A[:, : self._width], S @ np.ones(S.shape[1])
+        if self._form.shift_offsets is not None and sums.any():
+            self._centre = (sums @ self._A)[: self._width] / (sums @ sums)
+            rows -= np.outer(sums, self._centre)
 
     @property
     def step_cost(self) -> float:
@@ -72,3 +76,44 @@ class Margins(Design):
 
     def normal(self, weights: Array) -> Array:
         return normal_matrix(self._A, weights)
+
+
+class Differences(Margins):
+    """For many more constraints than points, each a difference of scores, and no offsets.
+
+    A = SΦ would be far larger than the data, so its rows are made a block at a time.
+    """
+
+    def _store(self, features: Matrix, S: Matrix, B: Matrix) -> None:
+        self._S, self._features = S, centred(features)
+
+    def _blocks(self) -> Iterator[tuple[slice, Matrix]]:
+        height = max(_ENTRIES_AT_ONCE // self._width, self._width)
+        for top in range(0, self._S.shape[0], height):
+            yield (rows := slice(top, top + height)), self._S[rows] @ self._features
+
+    @property
+    def step_cost(self) -> float:
+        filled = min(2 * self._features.size / self._S.shape[1], self._width)
+        return float(self._width**3 / 3 + self._S.shape[0] * filled**2)
+
+    def spread(self) -> float:
+        return float(sum(squared_norms(A).sum() for _, A in self._blocks()) / self._S.shape[0])
+
+    def times(self, theta: Array) -> Array:
+        return (self._S @ (self._features @ theta))[np.newaxis]
+
+    def transposed_times(self, values: Array) -> Array:
+        return (values[0] @ self._S) @ self._features
+
+    def normal(self, weights: Array) -> Array:
+        total = np.zeros((self._width, self._width))
+        for rows, A in self._blocks():
+            total += normal_matrix(A, weights[rows])
+        return total
+
+
+def margins_of(form: StandardForm, features: Matrix, S: Matrix, B: Matrix, r: Array) -> Margins:
+    is_long = not form.n_offsets and S.shape[0] > 2 * S.shape[1]
+    kind = Differences if is_long and not (S @ np.ones(S.shape[1])).any() else Margins
+    return kind(form, features, S, B, r)

@@ -16,7 +16,7 @@ from svmqp.problems.answer import Answer
 from svmqp.problems.standard_form import StandardForm
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.interior.barrier import Barrier
-from svmqp.solvers.interior.margins import Margins
+from svmqp.solvers.interior.margins import margins_of
 
 _SAMPLE_GAP = 1e-2
 _CHECK_AT_GAP = 1e-3
@@ -72,7 +72,7 @@ class _Merged:
                 for own, all_ in ((S, rows.S), (B, rows.B))
             )
             r, costs = np.append(r, self._means @ rows.r), np.append(costs, totals[totals > 0])
-        self.design = Margins(form, form.points.X, S, B, r)
+        self.design = margins_of(form, form.points.X, S, B, r)
         if form.is_hard_margin:
             self.barrier = Barrier(self.design, None, 1 / (self.design.spread() + 1e-100))
         else:

@@ -7,7 +7,7 @@ import numpy as np
 from svmqp.errors import InputError, TooLargeError
 from svmqp.problems.points import MOST_FACTORED_ROWS
 from svmqp.problems.standard_form import StandardForm
-from svmqp.solvers.base import Attempt, Solver, Stopped, shortfall
+from svmqp.solvers.base import Attempt, Solver, Stopped
 from svmqp.solvers.interior.margins import MOST_FEATURES
 from svmqp.solvers.interior.merging import MergingBarrier
 from svmqp.solvers.interior.multiclass import (
@@ -70,4 +70,4 @@ class Interior(Solver):
             except Stopped as stopped:
                 stop = stopped.status
         answer, self.iterations = method.answer(), method.steps
-        return Attempt(answer, shortfall(answer), stop)
+        return Attempt(answer, self._shortfall(answer), stop)

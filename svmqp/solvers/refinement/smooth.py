@@ -15,7 +15,7 @@ from svmqp.problems.answer import Answer
 from svmqp.problems.points import MOST_FACTORED_ROWS, Points
 from svmqp.problems.standard_form import StandardForm
 from svmqp.solvers.clock import Clock
-from svmqp.solvers.interior.margins import MOST_FEATURES, Margins
+from svmqp.solvers.interior.margins import MOST_FEATURES, margins_of
 
 
 def _uses_columns(points: Points) -> bool:
@@ -36,7 +36,7 @@ class NewtonSteps:
     def __init__(self, form: StandardForm, start: Answer | None) -> None:
         self._form, self.steps, self.gap, points = form, 0, 1.0, form.points
         features = points.X if _uses_columns(points) else points.factor.L
-        self._design = Margins(form, features, form.S, form.B, form.centred_r)
+        self._design = margins_of(form, features, form.S, form.B, form.centred_r)
         self._theta, self._alpha = 0 * self._design.slope, np.zeros(form.n_constraints)
         if start is not None:
             w = start.normal.values if _uses_columns(points) else start.coefficients @ features

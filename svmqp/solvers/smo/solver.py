@@ -1,6 +1,5 @@
 """SMO as a solver for a problem's dual."""
 
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 
@@ -70,11 +69,3 @@ class SMO(Solver):
         count = self.form.n_constraints
         budget = self._iteration_limit(patient, 20_000 + 30 * count, max(10**7, 200 * count))
         return self._run(target, budget, patient=patient)
-
-    def first_steps(self, target: float) -> Iterator[Answer]:
-        """Work towards the target with a pause after each step, and later after ever more."""
-        stop: Status | None = Status.ITERATION_LIMIT
-        while stop is Status.ITERATION_LIMIT:
-            attempt = self._run(target, self.iterations + 1 + self.iterations // 6, patient=False)
-            stop = attempt.stop
-            yield attempt.answer

@@ -1,18 +1,29 @@
 """The plan of a sweep: its cells, what identifies each, and their chains along C."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from numbers import Real
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 from svmqp._numerics.inputs import to_float
 from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.files.text import about
+from svmqp.solvers.registry import Choice
+from svmqp.studies.sweeps.columns import OWN
 from svmqp.studies.sweeps.fingerprints import fingerprint
 from svmqp.studies.sweeps.grid import Setup, setups_for
-from svmqp.studies.sweeps.methods import Formulate
-from svmqp.studies.sweeps.sources import Source, checked_source, has_classes, held_out_rows
+from svmqp.studies.sweeps.methods import Formulate, taken_by
+from svmqp.studies.sweeps.sources import (
+    PARAMETERS,
+    Source,
+    checked_source,
+    has_classes,
+    held_out_rows,
+)
 
 # Part of every cell's key. Set it to the current version when a release changes what a row means or
 # mends a wrong verdict, so that the rows of earlier releases are computed again.
@@ -41,7 +52,8 @@ class Cell:
     setup: Setup
     test_rows: Array | None
     formulate: Formulate
-    solver: str
+    solver: Choice
+    own: dict[str, Any]  # The user's own parameters, as far as those two take them.
     tol: float
     options: Options
 
@@ -50,7 +62,7 @@ class Cell:
 class Axes:
     points: list[dict[str, Any]]
     formulations: dict[str, Formulate]
-    solvers: list[str]
+    solvers: dict[str, Choice]
     tols: list[float]
     seeds: list[int]
 
@@ -62,18 +74,27 @@ class _Fold(NamedTuple):
     digest: str
 
 
-def _kernel_label(kernel: Any, seen: dict[str, list[str]]) -> str:
-    """Kernels that print alike, as lambdas do, are numbered. `seen` holds their digests."""
-    digest = fingerprint(kernel, f"The kernel {kernel}")
-    alike = seen.setdefault(str(kernel), [])
+def _label(value: Any, text: str, about: str, seen: dict[str, list[str]]) -> str:
+    """Values that print alike, as lambdas do, are numbered. `seen` holds their digests."""
+    digest, alike = fingerprint(value, f"{about} {text}"), seen.setdefault(text, [])
     if digest not in alike:
         alike.append(digest)
-    return f"{kernel} #{alike.index(digest) + 1}".removesuffix(" #1")
+    return f"{text} #{alike.index(digest) + 1}".removesuffix(" #1")
+
+
+def _own_label(name: str, value: Any, seen: dict[str, list[str]]) -> Any:
+    if isinstance(value, Real) and not isinstance(value, int):
+        return float(value) if math.isfinite(value) else str(float(value))
+    if value is None or isinstance(value, int | str):
+        return value
+    text = getattr(value, "__name__", None) or shorten(str(value), 80)
+    return _label(value, text, f"The parameter {name},", seen)
 
 
 def _setup_labels(setup: Setup, kernels_seen: dict[str, list[str]]) -> dict[str, Any]:
     labels, kernel = dict(setup.settings), setup.settings["kernel"]
-    labels |= {"problem": setup.kind.__name__, "kernel": _kernel_label(kernel, kernels_seen)}
+    labels["problem"] = setup.kind.__name__
+    labels["kernel"] = _label(kernel, str(kernel), "The kernel", kernels_seen)
     if "loss" in labels:
         labels["loss"] = str(labels["loss"])
     labels["gamma"] = getattr(kernel, "gamma", None)
@@ -100,15 +121,24 @@ def _cells_of(
     kinds = {setup.kind for setup in setups}
     folds = {kind: list(_folds(source, kind, options.folds, axes.seeds)) for kind in kinds}
     described = [
-        (setup, _setup_labels(setup, seen), fingerprint(setup.settings | {"C": None}))
-        for setup in setups
+        (point, setup, _setup_labels(setup, seen), fingerprint(setup.settings | {"C": None}))
+        for point, setup in zip(axes.points, setups, strict=True)
     ]
-    for formulation, formulate in axes.formulations.items():
-        code = fingerprint(formulate, f"The formulation {formulation!r}")
-        for solver, tol, (setup, labels, settings) in product(axes.solvers, axes.tols, described):
-            shared = {"data": name, "formulation": formulation, "solver": solver, "tol": tol}
+    for (formulation, formulate), (title, solver) in product(
+        axes.formulations.items(), axes.solvers.items()
+    ):
+        code = [fingerprint(formulate, f"The formulation {formulation!r}")]
+        # A bundled solver under its own name adds nothing, as in the results files of 0.1.0.
+        code += [] if solver == title else [fingerprint(solver, f"The solver {title!r}")]
+        for tol, (point, setup, labels, settings) in product(axes.tols, described):
+            shared = {"data": name, "formulation": formulation, "solver": title, "tol": tol}
             shared |= options._asdict() | {"data_digest": content}
-            method = fingerprint([_ROWS_VALID_SINCE, shared, code, labels["problem"], settings])
+            names = [key for key in point if key not in PARAMETERS]
+            own = {key: point[key] for one in (formulate, solver) for key in taken_by(one, names)}
+            identity = [_ROWS_VALID_SINCE, shared, *code, labels["problem"], settings]
+            method = fingerprint([*identity, own] if own else identity, "A parameter")
+            if own:
+                shared[OWN] = {key: _own_label(key, value, seen) for key, value in own.items()}
             for fold in folds[setup.kind]:
                 chain = fingerprint([method, fold.seed, fold.number, fold.digest])
                 yield Cell(
@@ -119,6 +149,7 @@ def _cells_of(
                     test_rows=fold.test_rows,
                     formulate=formulate,
                     solver=solver,
+                    own=own,
                     tol=tol,
                     options=options,
                 )
@@ -130,7 +161,7 @@ def plan(
     """The checked data, and the cells in the order of the table. No cell comes twice."""
     checked, cells = {}, {}
     kernels_seen: dict[str, list[str]] = {}
-    unused = {name for point in axes.points for name in point}
+    unused = {name for point in axes.points for name in point if name in PARAMETERS}
     for name, source in sources.items():
         with about(name):
             setups, used = setups_for(source, axes.points)

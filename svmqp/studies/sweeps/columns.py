@@ -1,7 +1,7 @@
 """The columns of a sweep's table, and the statuses of cells that have no answer."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from functools import cache
 from importlib.metadata import version
@@ -59,6 +59,17 @@ _TYPES = {
     **METHOD,
     **dict.fromkeys(["data_digest", *_VERSIONS], _TEXT),
 }
+COLUMNS = tuple(_TYPES)
+# A row holds the user's own parameters under this key. Their columns stand between these two.
+OWN, _BEFORE_OWN, _AFTER_OWN = "own_parameters", "standardize", "seed"
+
+
+def own_columns(names: Iterable[str]) -> list[str]:
+    """Those of a table's columns that are the user's own parameters."""
+    names = list(names)
+    if not {_BEFORE_OWN, _AFTER_OWN} <= set(names):
+        return []
+    return names[names.index(_BEFORE_OWN) + 1 : names.index(_AFTER_OWN)]
 
 
 @cache
@@ -76,4 +87,9 @@ def table_of(rows: Sequence[dict[str, Any]]) -> "pandas.DataFrame":
         # Before pandas 3, conversion to text spells out a missing value.
         return values.astype(kind).where(values.notna()) if kind == _TEXT else values.astype(kind)
 
-    return pd.DataFrame({name: column(name, kind) for name, kind in _TYPES.items()})
+    table = pd.DataFrame({name: column(name, kind) for name, kind in _TYPES.items()})
+    for name in dict.fromkeys(name for row in rows for name in row.get(OWN, ())):
+        values = [row.get(OWN, {}).get(name) for row in rows]
+        values = [float(value) if value in ("inf", "-inf") else value for value in values]
+        table.insert(table.columns.get_loc(_AFTER_OWN), name, pd.Series(values))
+    return table

@@ -1,6 +1,6 @@
 """The grid of parameters: its points, checked and in one spelling, for each data set."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from svmqp.problems.multiclass import MULTICLASS_LOSSES, Multiclass
 from svmqp.problems.nu_classification import NuClassification
 from svmqp.problems.regression import REGRESSION_LOSSES, Regression
 from svmqp.problems.weights import checked_class_weight
+from svmqp.studies.sweeps.columns import COLUMNS
 from svmqp.studies.sweeps.sources import PARAMETERS, Source, default_settings
 
 _TWO_POINTS = [[0.0], [1.0]], [0, 1]
@@ -47,6 +48,8 @@ def _number(value: Any, name: str) -> Any:
 
 def _checked_value(name: str, value: Any) -> Any:
     """A value that no data could make right is refused, in the problems' own words."""
+    if name not in PARAMETERS:
+        return value.item() if isinstance(value, np.generic) else value
     if name == "kernel":
         return as_kernel(value)
     if name == "loss" and isinstance(value, str):
@@ -67,17 +70,29 @@ def _checked_value(name: str, value: Any) -> Any:
     return value if name == "loss" else _number(value, name)
 
 
-def grid_points(parameters: Any) -> list[dict[str, Any]]:
-    """Every combination within each grid. The last parameter varies fastest."""
+def _check_own(name: Any, is_taken: Callable[[str], bool]) -> None:
+    if not (isinstance(name, str) and is_taken(name)):
+        raise InputError(
+            f"There is no parameter {name!r}. Choose from {', '.join(PARAMETERS)}, or the "
+            "arguments of your own formulations and solvers. A kernel's own go inside it, as in "
+            "kernel=[RBF(gamma=0.1), RBF(gamma=1)]."
+        )
+    if name in COLUMNS:
+        raise InputError(f"The table has its own column {name!r}, so give yours another name.")
+
+
+def grid_points(parameters: Any, is_taken: Callable[[str], bool]) -> list[dict[str, Any]]:
+    """Every combination within each grid. The last parameter varies fastest.
+
+    `is_taken` says whether one of the user's functions has an argument of some name.
+    """
     points = []
     for grid in several({} if parameters is None else parameters, "parameters"):
         if not isinstance(grid, Mapping):
             raise InputError(f'parameters must be a dict such as {{"C": [1, 10]}}, not {grid!r}.')
-        if unknown := [name for name in grid if name not in PARAMETERS]:
-            raise InputError(
-                f"There is no parameter {unknown[0]!r}. Choose from {', '.join(PARAMETERS)}. A "
-                "kernel's own go inside it, as in kernel=[RBF(gamma=0.1), RBF(gamma=1)]."
-            )
+        for name in grid:
+            if name not in PARAMETERS:
+                _check_own(name, is_taken)
         axes = [[_checked_value(name, v) for v in several(grid[name], name)] for name in grid]
         points += [dict(zip(grid, values, strict=True)) for values in product(*axes)]
     return points

@@ -27,6 +27,7 @@ from svmqp.studies.sweeps.cells import Cell
 from svmqp.studies.sweeps.columns import Failure, versions
 from svmqp.studies.sweeps.fingerprints import fingerprint
 from svmqp.studies.sweeps.folds import Fold
+from svmqp.studies.sweeps.methods import taken_by
 from svmqp.studies.sweeps.sources import Rows, Source, has_classes
 from svmqp.studies.sweeps.warm import packed, unpacked
 from svmqp.studies.verify import verify
@@ -57,13 +58,19 @@ class _Solved(NamedTuple):
     start_C: float | None
 
 
+def _own_arguments(function: Any, cell: Cell) -> dict[str, Any]:
+    return {name: cell.own[name] for name in taken_by(function, cell.own)}
+
+
 def _solve(cell: Cell, fold: Fold, start_text: str | None) -> _Solved:
     problem = fold.problem(cell)
     started, start = time.perf_counter(), None
-    what = cell.formulate(problem)
+    what = cell.formulate(problem, **_own_arguments(cell.formulate, cell))
     seconds = time.perf_counter() - started
     settings: dict[str, Any] = {"tol": cell.tol, "time_limit": cell.options.time_limit}
-    if start_text and isinstance(what, Problem | Formulation):
+    if callable(cell.solver):
+        settings["options"] = _own_arguments(cell.solver, cell)
+    elif start_text and isinstance(what, Problem | Formulation):
         start = unpacked(start_text, problem_of(what))
     settings |= {"refine": cell.options.refine, "start": start, "progress": False}
     started = time.perf_counter()
@@ -149,7 +156,8 @@ def _can_be_scored(solved: _Solved) -> bool:
     A formulation may scale the features, rename the classes or bring the test rows in.
     """
     origin, own = solved.solution.problem, solved.problem
-    if origin is None:  # A custom dual, or a whole cvxpy problem, predicts nothing.
+    # A custom dual predicts nothing, and a whole cvxpy problem does not show its rows.
+    if origin is None or not getattr(solved.solution, "can_predict", True):
         return False
     both: Any = own, origin
     if both[1].X is own.X and both[1].y is own.y:
@@ -202,8 +210,11 @@ def _alone() -> Iterator[None]:
 def _measured(cell: Cell, fold: Fold, start: str | None) -> Result:
     solved = _solve_with_code_loaded(cell, fold, start)
     with fold.caching():
-        figures = _certified(solved, cell) | _effort(solved) | _scores(solved)
-    is_start = isinstance(solved.solution, Solution) and figures["status"] == Status.OPTIMAL
+        figures, is_built_in = _certified(solved, cell), isinstance(solved.solution, Solution)
+        if is_built_in or figures["verdict"] == Verdict.OPTIMAL:
+            figures |= _scores(solved)
+    figures |= _effort(solved)
+    is_start = is_built_in and not callable(cell.solver) and figures["status"] == Status.OPTIMAL
     left = packed(solved.solution) if is_start and cell.options.warm_start else None
     return Result(figures | versions(), left)
 
@@ -225,4 +236,6 @@ class Measurer:
                     fold = self._fold = Fold(cell, source, is_shared=is_shared)
                 return _measured(cell, fold, start)
         except Exception as error:
-            return failure(error)
+            # An InputError from a user's solver, as for a NaN in its answer, is no refusal.
+            is_own_fault = callable(cell.solver) and type(error) is InputError
+            return unanswered(Failure.ERROR, str(error)) if is_own_fault else failure(error)

@@ -1,16 +1,17 @@
 """The formulations and solvers that a sweep is asked for."""
 
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from svmqp.errors import InputError
 from svmqp.formulations.names import BY_NAME
 from svmqp.problems.losses import chosen
 from svmqp.problems.problem import Problem
-from svmqp.solvers.registry import NAMES, SOLVERS, checked_solver
+from svmqp.solvers.registry import NAMES, SOLVERS, Choice, named_choices
 from svmqp.studies.sweeps.grid import several
 
-Formulate = Callable[[Problem], Any]
+Formulate = Callable[..., Any]  # It takes a problem, and any of the user's own parameters.
 
 
 def _left_to_solve(problem: Problem) -> Problem:
@@ -51,8 +52,7 @@ def named_formulations(formulations: Any) -> dict[str, Formulate]:
     return named
 
 
-def known_solver(solver: Any) -> str:
-    name = checked_solver(solver)
+def _check_known(name: str) -> None:
     if name.startswith("cvxpy:"):
         from cvxpy import installed_solvers
 
@@ -61,4 +61,23 @@ def known_solver(solver: Any) -> str:
     elif name not in ("auto", "clarabel", *SOLVERS):
         custom = 'A custom model also takes "clarabel".'
         raise InputError(f"There is no solver {name!r}. Choose from {NAMES}. {custom}")
-    return name
+
+
+def named_solvers(solvers: Any) -> dict[str, Choice]:
+    named = named_choices(several(solvers, "solvers"))
+    for name, solver in named.items():
+        if isinstance(solver, str):
+            _check_known(solver)
+        elif name.startswith("<lambda>"):
+            raise InputError('This solver needs a name: solvers={"mine": lambda p: ...}.')
+    return named
+
+
+def taken_by(function: Any, names: Iterable[str]) -> list[str]:
+    """Those of the names that a formulation or a solver takes as arguments, after the problem."""
+    if not (names := list(names)) or not callable(function):
+        return []
+    _, *others = inspect.signature(function).parameters.values()
+    if any(one.kind is one.VAR_KEYWORD for one in others):
+        return names
+    return [name for name in names if name in (one.name for one in others)]

@@ -10,13 +10,17 @@ import warnings
 from collections.abc import Container, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from svmqp._display.tables import plain
 from svmqp.errors import InputError
 from svmqp.files.text import Source, about, failure
+from svmqp.studies.sweeps.columns import table_of
+
+if TYPE_CHECKING:
+    import pandas
 
 _FORMAT, _VERSION = "svmqp sweep", 1
 _LONGEST_HEADER = 1000
@@ -57,19 +61,65 @@ def is_results_file(path: Path) -> bool:
     return path.is_file() and _version_of(path) is not None
 
 
+def _refuse_other_version(found: Any) -> None:
+    if found != _VERSION:
+        raise InputError(f"Its format has version {found!r}, and this svmqp reads {_VERSION}.")
+
+
 def _refuse_foreign(path: Path) -> None:
     if path.exists() and not path.is_file():
         raise InputError("It is not a regular file.")
     if path.exists() and path.stat().st_size:
         if (found := _version_of(path)) is None:
             raise InputError("It lacks a sweep's header line, so it is left alone. Name another.")
-        if found != _VERSION:
-            raise InputError(f"Its format has version {found!r}, and this svmqp reads {_VERSION}.")
+        _refuse_other_version(found)
     elif path.suffix.lower() in _OTHER_FORMATS:
         raise InputError(
             "Results are kept as JSON Lines, so name the file .jsonl. For a spreadsheet, pass the "
             "table that sweep returns to export_csv."
         )
+
+
+def _intact_entry(line: bytes) -> dict[str, Any]:
+    """Empty if the line fails its checksum."""
+    entry = _parsed(line)
+    return entry if entry.pop("check", None) == _checksum(entry) else {}
+
+
+def _records(
+    file: IO[bytes], path: Path, keys: Container[str] | None
+) -> tuple[dict[str, Record], bytes]:
+    """The latest record of each of these cells, and the last line. None is all, without starts."""
+    records, damaged, line = {}, [], file.readline()
+    for number, line in enumerate(file, 2):
+        if not (entry := _intact_entry(line)):
+            damaged += [number] if line.strip() and line.endswith(b"\n") else []
+        elif keys is None or entry["cell"] in keys:
+            records[entry["cell"]] = Record(entry["row"], None if keys is None else entry["start"])
+    if damaged:
+        warnings.warn(
+            f"{path}: {len(damaged)} damaged or edited lines are ignored, the first at line "
+            f"{damaged[0]}. Their cells count as not done.",
+            stacklevel=3 if keys is None else 5,
+        )
+    return records, line
+
+
+def load_sweep(file: Source) -> "pandas.DataFrame":
+    """Every cell in a results file, as the table of `sweep`, in the order in which they ended.
+
+    It changes nothing, so it can read the file of a sweep that is still running.
+    """
+    path = Path(file).expanduser()
+    with about(file):
+        try:
+            if (found := _version_of(path)) is None:
+                raise InputError("It is not a sweep's results file, which has a header line.")
+            _refuse_other_version(found)
+            with path.open("rb") as lines:
+                return table_of([one.row for one in _records(lines, path, None)[0].values()])
+        except OSError as error:
+            raise failure(error, "It cannot be read") from None
 
 
 class ResultsFile:
@@ -86,34 +136,20 @@ class ResultsFile:
         if not self._is_temporary:  # That one need not outlive a power cut.
             os.fsync(self._file.fileno())
 
-    def _repair_last_line(self, last: bytes, is_intact: bool) -> None:
+    def _repair_last_line(self, last: bytes) -> None:
         """A kill can leave half a line, and the next must not be joined to it."""
         if last.endswith(b"\n"):
             return
-        if not is_intact and _LINE_START.startswith(last[: len(_LINE_START)]):
+        if not _intact_entry(last) and _LINE_START.startswith(last[: len(_LINE_START)]):
             self._file.truncate(self._file.seek(-len(last), os.SEEK_END))
         else:
             self._write("")
 
     def read(self, keys: Container[str]) -> dict[str, Record]:
-        """The latest record of each of these cells. A line that fails its checksum is not used."""
+        """The latest record of each of these cells."""
         self._file.seek(0)
-        records, damaged = {}, []
-        line, is_intact = self._file.readline(), True
-        for number, line in enumerate(self._file, 2):
-            entry = _parsed(line)
-            is_intact = entry.pop("check", None) == _checksum(entry)
-            if is_intact and entry["cell"] in keys:
-                records[entry["cell"]] = Record(entry["row"], entry["start"])
-            elif not is_intact and line.strip() and line.endswith(b"\n"):
-                damaged.append(number)
-        self._repair_last_line(line, is_intact)
-        if damaged:
-            warnings.warn(
-                f"{self.path}: {len(damaged)} damaged or edited lines are ignored, the first at "
-                f"line {damaged[0]}. Their cells count as not done.",
-                stacklevel=4,
-            )
+        records, last = _records(self._file, self.path, keys)
+        self._repair_last_line(last)
         return records
 
     def append(self, key: str, row: dict[str, Any], start: str | None) -> dict[str, Any]:

@@ -74,6 +74,8 @@ def _from_problem(problem: Problem) -> Source:
     settings = {"kernel": problem.kernel, **problem.arguments()}
     if "y" not in settings:
         raise InputError(f"A sweep needs labels or targets, and {type(problem).__name__} has none.")
+    if "groups" in settings:
+        raise InputError("A sweep scores single rows, and a Ranking has only pairs.")
     y, weights = settings.pop("y"), settings.pop("sample_weight")
     if settings.get("class_weight") is None or not isinstance(problem, Binary):
         settings.pop("class_weight", None)

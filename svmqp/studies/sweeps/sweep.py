@@ -18,16 +18,23 @@ from svmqp.studies.sweeps.cells import Axes, Cell, Options, chains_of, plan
 from svmqp.studies.sweeps.columns import Failure, table_of
 from svmqp.studies.sweeps.grid import grid_points, several
 from svmqp.studies.sweeps.measuring import Result
-from svmqp.studies.sweeps.methods import known_solver, named_formulations
+from svmqp.studies.sweeps.methods import named_formulations, named_solvers, taken_by
 from svmqp.studies.sweeps.results import Record, ResultsFile, results_file
 from svmqp.studies.sweeps.runners import DaskRunner, LocalRunner, Runner
 from svmqp.studies.sweeps.sources import named_sources
+from svmqp.verification.assessment import Verdict
 
 if TYPE_CHECKING:
     import pandas
 
 # These may come from the machine and not the cell, so a later run tries them again.
 _RETRIED = (Failure.ERROR, Failure.CRASHED)
+
+
+def _is_done(row: dict[str, Any]) -> bool:
+    """Version 0.1.0 scored custom models that were not certified, and some had diverged."""
+    is_doubtful = str(row.get("route")).startswith("custom") and row["verdict"] != Verdict.OPTIMAL
+    return row["status"] not in _RETRIED and not (is_doubtful and "n_train" in row)
 
 
 class _Chain(NamedTuple):
@@ -64,7 +71,7 @@ def _rows(
     cells: list[Cell], runner: Runner, results: ResultsFile, progress: bool | None
 ) -> list[dict[str, Any]]:
     found = results.read({cell.key for cell in cells})
-    done = {key: record for key, record in found.items() if record.row["status"] not in _RETRIED}
+    done = {key: record for key, record in found.items() if _is_done(record.row)}
     rows = {key: record.row for key, record in done.items()}
     # tqdm takes None to mean: only in a terminal.
     is_hidden = None if progress is None and "ipykernel" not in sys.modules else progress is False
@@ -109,9 +116,9 @@ def sweep(
         data: a `Dataset`, a pair (X, y), a built-in name, a path or a problem; or a dict of them.
         formulations: names such as "dual", classes, or functions from a problem to a formulation.
             A dict names them. "auto" leaves the choice to `solve`.
-        solvers: names as for `solve`.
+        solvers: names or functions, as for `solve`. A dict names them.
         parameters: a grid such as {"C": [1, 10], "kernel": RBF(gamma=1)}, or a list of grids. It
-            takes the problems' own arguments, and "standardize".
+            takes the problems' arguments, "standardize", and the arguments of your own functions.
         folds: the number of folds for cross-validation, stratified unless it is regression.
         seed: for drawing the folds. Several seeds repeat the cross-validation.
         tol: the relative gap to reach and to certify, or several.
@@ -123,10 +130,12 @@ def sweep(
         client: a `distributed.Client`, to run on its cluster.
         progress: whether to show a bar. By default there is one in a terminal or notebook.
     """
+    formulations, solvers = named_formulations(formulations), named_solvers(solvers)
+    functions = [*formulations.values(), *solvers.values()]
     axes = Axes(
-        points=grid_points(parameters),
-        formulations=named_formulations(formulations),
-        solvers=[known_solver(solver) for solver in several(solvers, "solvers")],
+        points=grid_points(parameters, lambda name: any(taken_by(f, [name]) for f in functions)),
+        formulations=formulations,
+        solvers=solvers,
         tols=[checked_tolerance(value) for value in several(tol, "tol")],
         seeds=[whole_number(value, "seed", 0, 2**32 - 1) for value in several(seed, "seed")],
     )
