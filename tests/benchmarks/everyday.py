@@ -1,6 +1,6 @@
 """Everyday jobs against the peers: python tests/benchmarks/everyday.py DATA_FOLDER [JOB ...]
 
-The jobs are classes, small, sweep, table and limits. Each contender runs in a new process, after a
+The jobs are classes, small, sweep, omissions, table and limits. Each contender runs in a new process, after a
 warm-up. A ratio is a peer's time over svmqp's.
 Sets that the folder lacks are left out.
 """
@@ -11,6 +11,7 @@ import statistics
 import tempfile
 import warnings
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -106,6 +107,35 @@ def sweep(folder, repeats):
     print(tabulate(rows, headings, disable_numparse=True))
 
 
+def our_leave_one_out(X, y, C):
+    kernel = svmqp.RBF(gamma=1 / X.shape[1])
+    found = svmqp.leave_one_out(svmqp.Classification(X, y, C=C, kernel=kernel))
+    return found.predictions, int(found.proven.sum())
+
+
+def refits(X, y, C):
+    from sklearn.model_selection import LeaveOneOut, cross_val_predict
+    from sklearn.svm import SVC
+
+    return cross_val_predict(SVC(C=C, gamma="auto"), X, y, cv=LeaveOneOut()), None
+
+
+def timed_omissions(method, X, y, C, repeats):
+    method(X[:200], y[:200], C)
+    return median_time(lambda: method(X, y, C), repeats)
+
+
+def omissions(folder, repeats):
+    """`leave_one_out`, against a refit of scikit-learn's SVC for each row."""
+    rows = []
+    for name, C in product(TWO_CLASSES, (1, 10)):
+        X, y = shuffled(folder, name, 1000)
+        seconds, (ours, proven) = apart(timed_omissions, our_leave_one_out, X, y, C, repeats)
+        its_seconds, (theirs, _) = apart(timed_omissions, refits, X, y, C, 1)
+        rows.append([name, C, seconds, its_seconds / seconds, proven, np.sum(ours == theirs)])
+    print(tabulate(rows, ["set", "C", "seconds", "refits", "proven", "agree"], floatfmt=".2f"))
+
+
 def timed_read(library, warm_up, path, repeats):
     read = svmqp.load_data if library == "svmqp" else import_module("pandas").read_csv
     read(warm_up)
@@ -168,7 +198,7 @@ def limits(folder, _repeats):
     print(tabulate(rows, ["time_limit", *seconds], floatfmt=".2f"))
 
 
-JOBS = {job.__name__: job for job in (classes, small, sweep, table, limits)}
+JOBS = {job.__name__: job for job in (classes, small, sweep, omissions, table, limits)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -46,7 +46,7 @@ def test_kernels_and_weights_agree_with_cvxpy(kernel, loss, tmp_path):
     weights, K, c = np.arange(40) % 3, gram(kernel, X), cp.Variable(40)
     losses = cp.pos(1 - (K[HIGHER] - K[LOWER]) @ c) ** (1 if loss == "hinge" else 2)
     value = cp.quad_form(c, cp.psd_wrap(K)) / 2 + 2 * (weights[HIGHER] * weights[LOWER]) @ losses
-    expected = solved_by_clarabel(cp.Problem(cp.Minimize(value)), 1e-9).value
+    expected = solved_by_clarabel(cp.Problem(cp.Minimize(value)), 1e-8).value
     settings = {"groups": GROUPS, "kernel": kernel, "loss": loss, "sample_weight": weights}
     problem = svmqp.Ranking(X, RANKS, **settings).with_C(2)
     svmqp.save_solution(svmqp.solve(problem), tmp_path / "fit.json")

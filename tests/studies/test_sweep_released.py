@@ -27,6 +27,16 @@ def test_every_released_row_is_reused(name, tmp_path):
     assert file.read_bytes() == released.read_bytes()
 
 
+@pytest.mark.parametrize("name", SWEEPS)
+def test_load_sweep_reads_a_released_file_whole(name):
+    lines = (FOLDER / f"{name}.jsonl").read_text().splitlines()[1:]
+    frame = svmqp.load_sweep(FOLDER / f"{name}.jsonl")
+    assert len(frame) == len(lines)
+    for line, row in zip(lines, frame.to_dict("records"), strict=True):
+        for column, value in json.loads(line)["row"].items():
+            assert value is None or row[column] == (float(value) if value == "inf" else value)
+
+
 def test_a_new_cell_starts_from_a_released_one(tmp_path):
     file = shutil.copyfile(FOLDER / "kernels.jsonl", tmp_path / "results.jsonl")
     frame = svmqp.sweep((X, y), parameters={"C": [1, 2]}, workers=0, file=file)

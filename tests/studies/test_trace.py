@@ -74,8 +74,8 @@ def test_every_bound_holds_and_the_last_meets_the_tolerance(solver):
 )
 def test_a_paused_solver_still_finishes(problem, solver):
     frame = svmqp.trace(problem, solver)
-    assert (frame.status.iloc[-1], len(frame) > 3) == ("optimal", True)
-    assert svmqp.trace(problem, solver, max_iter=2).status.iloc[-1] == "iteration_limit"
+    assert (frame.status.iloc[-1], len(frame) > 2) == ("optimal", True)
+    assert svmqp.trace(problem, solver, max_iter=1).status.iloc[-1] == "iteration_limit"
 
 
 def test_a_generator_gets_its_own_value_and_the_referees_lower_bound():

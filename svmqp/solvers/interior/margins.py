@@ -1,10 +1,9 @@
 """The primal's constraints in explicit features, for the barrier and Newton methods."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import sparse
 
+from svmqp._numerics.inputs import dense
 from svmqp._numerics.types import Array, Matrix
 from svmqp.kernels.gram import centred, squared_norms
 from svmqp.problems.standard_form import StandardForm
@@ -12,7 +11,6 @@ from svmqp.solvers.interior.barrier import Design
 from svmqp.solvers.interior.normal import normal_matrix
 
 MOST_FEATURES = 3000
-_ENTRIES_AT_ONCE = 1 << 20
 
 
 class Margins(Design):
@@ -42,7 +40,7 @@ class Margins(Design):
         by_columns = S.nnz > 2 * S.shape[0]
         self._A = np.hstack([(S.tocsc() if by_columns else S) @ features, B.toarray()])
         rows, sums = self._A[:, : self._width], S @ np.ones(S.shape[1])
-        if self._form.shift_offsets is not None and sums.any():
+        if self._form.n_offsets and self._form.shift_offsets is not None and sums.any():
             self._centre = (sums @ self._A)[: self._width] / (sums @ sums)
             rows -= np.outer(sums, self._centre)
 
@@ -79,26 +77,24 @@ class Margins(Design):
 
 
 class Differences(Margins):
-    """For many more constraints than points, each a difference of scores, and no offsets.
+    """For more constraints than points, each a difference of scores, and no offsets.
 
-    A = SΦ would be far larger than the data, so its rows are made a block at a time.
+    A = SΦ would be larger than the data, so it is never formed: AᵀDA = Φᵀ(SᵀDS)Φ. Only the rows of
+    S that merge many constraints are multiplied out, since each would fill SᵀDS.
     """
 
     def _store(self, features: Matrix, S: Matrix, B: Matrix) -> None:
-        self._S, self._features = S, centred(features)
-
-    def _blocks(self) -> Iterator[tuple[slice, Matrix]]:
-        height = max(_ENTRIES_AT_ONCE // self._width, self._width)
-        for top in range(0, self._S.shape[0], height):
-            yield (rows := slice(top, top + height)), self._S[rows] @ self._features
+        self._S, self._features, self._is_long = S, centred(features), np.diff(S.indptr) > 2
+        self._pairs, self._A = S[~self._is_long], S[self._is_long] @ self._features
 
     @property
     def step_cost(self) -> float:
-        filled = min(2 * self._features.size / self._S.shape[1], self._width)
-        return float(self._width**3 / 3 + self._S.shape[0] * filled**2)
+        return float(
+            self._width**3 / 3 + (self._S.shape[1] * self._width + self._S.nnz) * self._width
+        )
 
     def spread(self) -> float:
-        return float(sum(squared_norms(A).sum() for _, A in self._blocks()) / self._S.shape[0])
+        return float(self.normal(np.ones(self._S.shape[0])).trace() / self._S.shape[0])
 
     def times(self, theta: Array) -> Array:
         return (self._S @ (self._features @ theta))[np.newaxis]
@@ -107,13 +103,12 @@ class Differences(Margins):
         return (values[0] @ self._S) @ self._features
 
     def normal(self, weights: Array) -> Array:
-        total = np.zeros((self._width, self._width))
-        for rows, A in self._blocks():
-            total += normal_matrix(A, weights[rows])
-        return total
+        laplacian = self._pairs.T @ (sparse.diags(weights[~self._is_long]) @ self._pairs)
+        total = np.ascontiguousarray(dense(self._features.T @ (laplacian @ self._features)))
+        return total + normal_matrix(self._A, weights[self._is_long]) if self._A.shape[0] else total
 
 
 def margins_of(form: StandardForm, features: Matrix, S: Matrix, B: Matrix, r: Array) -> Margins:
-    is_long = not form.n_offsets and S.shape[0] > 2 * S.shape[1]
-    kind = Differences if is_long and not (S @ np.ones(S.shape[1])).any() else Margins
+    is_differences = not form.n_offsets and form.shift_offsets is not None  # S·1 = 0
+    kind = Differences if is_differences and S.shape[0] > S.shape[1] else Margins
     return kind(form, features, S, B, r)
