@@ -1,8 +1,8 @@
 """Everyday jobs against the peers: python tests/benchmarks/everyday.py DATA_FOLDER [JOB ...]
 
-The jobs are classes, small, sweep, omissions, table and limits. Each contender runs in a new process, after a
-warm-up. A ratio is a peer's time over svmqp's.
-Sets that the folder lacks are left out.
+The jobs are classes, small, sweep, omissions, table and limits. Each contender runs in a new
+process, after a warm-up. A ratio is a peer's time over svmqp's. Sets that the folder lacks are
+left out.
 """
 
 import argparse

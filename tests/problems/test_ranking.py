@@ -43,10 +43,12 @@ def test_the_linear_kernel_agrees_with_liblinear(solver):
 @pytest.mark.parametrize("loss", ["hinge", "squared-hinge"])
 @pytest.mark.parametrize("kernel", [svmqp.Linear(), svmqp.RBF(gamma=0.5)], ids=repr)
 def test_kernels_and_weights_agree_with_cvxpy(kernel, loss, tmp_path):
-    weights, K, c = np.arange(40) % 3, gram(kernel, X), cp.Variable(40)
-    losses = cp.pos(1 - (K[HIGHER] - K[LOWER]) @ c) ** (1 if loss == "hinge" else 2)
-    value = cp.quad_form(c, cp.psd_wrap(K)) / 2 + 2 * (weights[HIGHER] * weights[LOWER]) @ losses
-    expected = solved_by_clarabel(cp.Problem(cp.Minimize(value)), 1e-8).value
+    values, vectors = np.linalg.eigh(gram(kernel, X))
+    L = vectors[:, values > 1e-10] * np.sqrt(values[values > 1e-10])
+    weights, w = np.arange(40) % 3, cp.Variable(L.shape[1])
+    losses = cp.pos(1 - (L[HIGHER] - L[LOWER]) @ w) ** (1 if loss == "hinge" else 2)
+    value = cp.sum_squares(w) / 2 + 2 * (weights[HIGHER] * weights[LOWER]) @ losses
+    expected = solved_by_clarabel(cp.Problem(cp.Minimize(value)), 1e-9).value
     settings = {"groups": GROUPS, "kernel": kernel, "loss": loss, "sample_weight": weights}
     problem = svmqp.Ranking(X, RANKS, **settings).with_C(2)
     svmqp.save_solution(svmqp.solve(problem), tmp_path / "fit.json")
