@@ -27,6 +27,7 @@ from svmqp.solvers.limits import (
 )
 from svmqp.solvers.registry import Choice, make_solver, named_choices, solver_class
 from svmqp.solvers.user import PATIENT_STEPS
+from svmqp.studies.solve import is_custom
 from svmqp.studies.verify import solve_for_witness
 from svmqp.verification.assessment import Assessment, Verdict, assess
 
@@ -153,6 +154,8 @@ def trace(
     """
     import pandas as pd
 
+    if is_custom(problem):
+        raise InputError("trace cannot pause the solvers of a custom model. Use compare or sweep.")
     named, is_hard = named_choices(solvers), problem_of(problem).is_hard_margin
     limits = checked_time_limit(time_limit), checked_max_iter(max_iter)
     race = _Race(problem, checked_tolerance(tol), *limits)

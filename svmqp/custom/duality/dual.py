@@ -88,11 +88,14 @@ def _diagonal(squares: list[Square], size: int) -> Sum | None:
     return total if np.all(total.expression.value > 0) else None
 
 
-def _over(numerator: Any, divisor: Sum) -> Any:
+def _over(numerator: Sum, divisor: Sum) -> Sum:
     """The divisor's entries are all equal, or else the two have the same size."""
-    if any(term.vector is not None for term in divisor.terms):
-        return numerator / divisor.expression
-    return numerator if divisor.terms == (Term(),) else numerator / divisor.spread(1).expression
+    number, rest = divisor.factored()
+    if rest.terms == (Term(),):
+        return numerator.scaled(1 / number)
+    is_uniform = all(term.vector is None for term in divisor.terms)
+    (scale, top), bottom = numerator.factored(), rest.spread(1) if is_uniform else rest
+    return Sum.of(top.expression / bottom.scaled(number / abs(scale)).expression, np.sign(scale))
 
 
 class LagrangeDual:
@@ -101,6 +104,7 @@ class LagrangeDual:
     Attributes:
         value: its objective, which is maximised.
         gradients: each primal variable, with the Lagrangian's gradient in it.
+        kept: the primal's variables that stay, each with its copy in the dual.
         recovered: variables that are gone, each with its value in terms of those that are left.
     """
 
@@ -110,6 +114,7 @@ class LagrangeDual:
         lagrangian = Lagrangian([(primal.objective, Sum(1, (Term(),))), *weighted])
         self.value, self._taken = lagrangian.constant, {z.variable.name() for z in self.multipliers}
         self.constraints: dict[str, Any] = {}
+        self.kept: dict[Any, Any] = {}
         self.gradients: list[tuple[Any, Any]] = []
         self.recovered: list[tuple[Any, Any]] = []
         sums = [lagrangian.constant, *lagrangian.slopes.values()]
@@ -167,20 +172,21 @@ class LagrangeDual:
             assert s.limit
             length, radius = cp.norm(rest.up_to_sign().expression), s.limit.value
             reach = radius.scaled(abs(term.number)).expression
-            square = _over(cp.square(cp.pos(length - reach)), diagonal.scaled(2))
-            descent = cp.multiply(cp.pos(1 - reach / length), (-rest).expression)
+            square = _over(Sum.of(cp.square(cp.pos(length - reach))), diagonal.scaled(2))
+            descent = Sum.of(cp.multiply(cp.pos(1 - reach / length), (-rest).expression))
             s.value, s.solved_in = Sum(x.size), ""
         else:
-            g, descent = slope.up_to_sign().expression, (-slope).expression
+            (number, g), descent = slope.factored(), -slope
             if is_uniform:
-                square = _over(cp.sum_squares(g), diagonal.scaled(2))
+                square = _over(Sum.of(cp.sum_squares(g.expression), number**2), diagonal.scaled(2))
             else:
-                square = cp.sum_squares(g / cp.sqrt(diagonal.expression)) / 2
-        self.value += Sum.of(square, -1) if slope else Sum()
-        self.recovered.insert(0, (x, _over(descent, diagonal)))
+                scaled = g.expression / cp.sqrt(diagonal.expression)
+                square = Sum.of(cp.sum_squares(scaled), number**2 / 2)
+        self.value += -square if slope else Sum()
+        self.recovered.insert(0, (x, _over(descent, diagonal).expression))
 
     def _keep(self, name: str, primal: Any, slope: Sum, squares: list[Square]) -> None:
-        x = cp.Variable(primal.size, name=unused_name(name, self._taken))
+        x = self.kept[primal] = cp.Variable(primal.size, name=unused_name(name, self._taken))
         for weight, matrix in squares:
             if matrix is None:
                 self.value += -weight.times(cp.square(x)).total()

@@ -52,10 +52,9 @@ class Lagrangian:
         # Each kernel product is transposed once, for all its uses. So its error can be bounded.
         while self._products:
             node, weight = self._products.popitem()[1]
-            sign = 1 if weight.up_to_sign() is weight else -1
-            u = weight.scaled(sign).expression
-            image = _transposed_times(node.args[0].transposed(), node.shape, u)
-            self._add(node.args[1], Sum.of(image, sign))
+            number, u = weight.factored()
+            image = _transposed_times(node.args[0].transposed(), node.shape, u.expression)
+            self._add(node.args[1], Sum.of(image, number))
 
     def _add(self, node: Any, z: Sum) -> None:
         if not z:

@@ -10,7 +10,7 @@ from cvxpy.atoms.affine.unary_operators import NegExpression
 from svmqp._display.tables import Printable, Table
 from svmqp.custom.compiled import CompiledModel
 from svmqp.custom.conic.cones import POLYHEDRAL, Kind
-from svmqp.custom.duality.dual import LagrangeDual, Multiplier
+from svmqp.custom.duality.dual import LagrangeDual
 from svmqp.custom.duality.lifting import Lifted, lifted
 from svmqp.custom.duality.sums import flat
 from svmqp.custom.expressions import nodes_of
@@ -31,11 +31,18 @@ class _Steps(NamedTuple):
     dual: LagrangeDual
 
 
-def _letter(z: Multiplier) -> str:
-    """A multiplier's symbol in a paper."""
-    if z.limit:
-        return f"s_{z.block}"
-    return _LETTERS.get(z.block, f"{'lambda' if z.is_signed else 'nu'}_{z.block}")
+def _letters(steps: _Steps) -> dict[Any, str]:
+    """Symbols for a paper. Kinks, and constraints that the user did not name, are numbered."""
+    model, primal, dual = steps
+    kinks = (x for name, x in primal.variables.items() if name not in model.variables)
+    letters = {x: f"t_{number}" for number, x in enumerate(kinks, start=1)}
+    named = {name for name in model.constraints if not re.fullmatch(r"constraint_\d+", name)}
+    numbers = [block for block in primal.constraints if block not in named]
+    for z in dual.multipliers:
+        letter = "s" if z.limit else "lambda" if z.is_signed else "nu"
+        letter += f"_{z.block if z.block in named else numbers.index(z.block) + 1}"
+        letters[z.variable] = letter if z.limit else _LETTERS.get(z.block, letter)
+    return letters
 
 
 def _require_dual(model: CompiledModel) -> None:
@@ -107,9 +114,8 @@ class Derivation(Printable):
             for z in steps.dual.multipliers
             if z.limit or (z.is_signed and z not in in_cones)
         ]
-        return headed("Lagrangian", lines) + headed(
-            "with", [r", \quad ".join(limits)] * bool(limits)
-        )
+        signs = [r", \quad ".join(limits[at : at + 3]) for at in range(0, len(limits), 3)]
+        return headed("Lagrangian", lines) + headed("with", signs)
 
     def _before_dual(self, steps: _Steps, printer: Printer) -> list[list[Line]]:
         model, primal, dual = steps
@@ -126,12 +132,10 @@ class Derivation(Printable):
 
     def to_latex(self, *, names: Mapping[str, Any] | None = None, steps: bool = True) -> str:
         """For use in math mode. The arguments are those of `Custom.to_latex`."""
-        model, primal, dual = found = self._derived(names) if names else self._steps
-        kinks = (item for item in primal.variables.items() if item[0] not in model.variables)
-        letters = {x: re.sub(r"(.*)_t(\d*)$", r"t_\1\2", name) for name, x in kinks}
-        printer = Printer(
-            LATEX, model, letters | {z.variable: _letter(z) for z in dual.multipliers}
-        )
+        model, _, dual = found = self._derived(names) if names else self._steps
+        printer = Printer(LATEX, model, _letters(found))
+        for variable, copy in dual.kept.items():
+            printer.symbols.share(variable, copy)
         parts = self._before_dual(found, printer) if steps else []
         parts.append(
             statement(printer, -self._model.sense, self._objective(dual), dual.constraints)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.binary_operators import DivExpression
 from cvxpy.atoms.affine.promote import Promote
 from cvxpy.atoms.affine.unary_operators import NegExpression
 
@@ -32,6 +33,10 @@ class Term(NamedTuple):
             return self.times(factor.args[0])
         if (value := uniform_value(factor)) is not None:
             return self._replace(number=self.number * value)
+        if type(factor) is cp.multiply and factor.is_constant():
+            return self.times(factor.args[0]).times(factor.args[1])
+        if isinstance(factor, DivExpression) and (divisor := uniform_value(factor.args[1])):
+            return self._replace(number=self.number / divisor).times(factor.args[0])
         if factor.size == 1:
             return self._replace(scalars=(*self.scalars, factor))
         vector = flat(factor) if self.vector is None else cp.multiply(flat(factor), self.vector)
@@ -113,6 +118,12 @@ class Sum:
     def up_to_sign(self) -> "Sum":
         """It or its negative, whichever has fewer minus signs."""
         return -self if len(self.side(-1).terms) > len(self.side(1).terms) else self
+
+    def factored(self) -> tuple[float, "Sum"]:
+        """A number, and the simplest sum of which this is that multiple."""
+        if len(self.terms) == 1:
+            return self.terms[0].number, Sum(self.size, (self.terms[0]._replace(number=1.0),))
+        return (1, self) if self.up_to_sign() is self else (-1, -self)
 
     @property
     def expression(self) -> Any:

@@ -70,8 +70,8 @@ def _text_number(value: float) -> str:
 
 
 def _latex_number(value: float) -> str:
-    fraction = Fraction(value).limit_denominator(100)
-    if fraction.numerator / fraction.denominator == value and 1000 % fraction.denominator:
+    fraction = Fraction(value).limit_denominator(10_000)
+    if fraction.numerator / fraction.denominator == value and 10**6 % fraction.denominator:
         return rf"\tfrac{{{fraction.numerator}}}{{{fraction.denominator}}}"
     mantissa, _, exponent = _text_number(value).partition("e")
     return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa

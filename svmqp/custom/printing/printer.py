@@ -70,6 +70,8 @@ def _summands(node: Any, sign: int = 1) -> Iterator[tuple[int, Any]]:
     if isinstance(node, AddExpression | NegExpression):
         for arg in node.args:
             yield from _summands(arg, -sign if isinstance(node, NegExpression) else sign)
+    elif isinstance(node, Promote) and isinstance(scalar, NegExpression):
+        yield -sign, Promote(scalar.args[0], node.shape)
     elif value is None or value > 0:
         yield sign, node
     elif value:

@@ -49,6 +49,9 @@ class Symbols:
     def of_variable(self, variable: Any, name: str | None = None) -> str:
         return self.of(("variable", variable.id), name or variable.name(), variable.name())
 
+    def share(self, variable: Any, copy: Any) -> None:
+        self._written["variable", copy.id] = self.of_variable(variable)
+
     def reserve(self, constant: Any) -> str:
         unnamed = "A" if constant.ndim > 1 else "a"
         return self.of(_key(constant), constant.label if isinstance(constant, Symbol) else unnamed)
