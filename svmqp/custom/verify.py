@@ -197,7 +197,8 @@ def certify(solution: CustomSolution, tol: float, clock: Clock) -> CustomCertifi
     if model.entrywise:
         reason = f"{reason} {about_entries(model.entrywise)}"
     upper = assessment.upper if assessment.upper < math.inf else assessment.least_upper
-    lower, upper = (witness.lower, upper) if model.sense > 0 else (-upper, -witness.lower)
+    lower = witness.lower if assessment.verdict is Verdict.OPTIMAL else witness.credible_lower
+    lower, upper = (lower, upper) if model.sense > 0 else (-upper, -lower)
     return CustomCertificate(
         solution=solution,
         verdict=Verdict.worst([assessment.verdict, multipliers.verdict]),

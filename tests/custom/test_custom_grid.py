@@ -49,3 +49,13 @@ def test_a_solver_that_diverges_leaves_the_starting_point(monkeypatch, size):
     with pytest.warns(svmqp.ConvergenceWarning):
         solution = svmqp.solve(custom("", *data()), solver="osqp", refine=False)
     assert (solution.objective, solution.w.any()) == (pytest.approx(0.7 * 70), False)
+
+
+def test_a_bound_that_only_reflects_the_assumed_reach_is_not_given(monkeypatch):
+    """With no answer, α = 0 would bound the dual by 2,000. The optimum is 2/0.001² = 2,000,000."""
+    problem = svmqp.Classification([[0], [0.001]], [0, 1], C=np.inf)
+    for backend in ("by_osqp", "by_clarabel"):
+        monkeypatch.setattr(search, backend, lambda *_: Reply("osqp", "failed", 0, None))
+    with pytest.warns(svmqp.ConvergenceWarning):
+        solution = svmqp.solve(svmqp.Custom(svmqp.Dual(problem)))
+    assert svmqp.verify(solution).upper >= 2e6

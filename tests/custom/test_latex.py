@@ -126,6 +126,7 @@ def odd_model():
     weight = cp.Parameter(nonneg=True, value=1 / 3, name="5% & #1 ^~_")
     value = weight * cp.sum_squares(W - np.arange(6).reshape(2, 3)) + cp.sum(cp.huber(x - 4, 2))
     value += cp.sum(cp.norm(W, axis=0)) + cp.norm_inf(x[[0, 2]]) + cp.sum_largest(x, 2)
+    value += np.array([1, 2, 3]) @ cp.square(x + 1)
     value += cp.quad_form(x, np.eye(3) + 1) + np.array([1, 0, 2]) @ cp.square(W[1]) + cp.tv(x)
     constraints = {"a}\n\nb": W.T @ np.array([1, 2]) <= x / 2, "λ": cp.sum_squares(x[1:]) <= 3}
     whole = cp.Problem(cp.Minimize(value), list(constraints.values()))

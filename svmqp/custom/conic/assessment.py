@@ -17,7 +17,7 @@ import numpy as np
 
 from svmqp._numerics.interval import TINY, UNIT
 from svmqp._numerics.types import Array
-from svmqp.custom.conic.bound import lower_bound
+from svmqp.custom.conic.bound import REACH, lower_bound
 from svmqp.custom.conic.cones import Kind
 from svmqp.custom.conic.program import ConicProgram
 from svmqp.custom.conic.scales import Scales
@@ -69,6 +69,13 @@ class Witness:
     @cached_property
     def lower(self) -> float:
         return lower_bound(self.program, self.point.x, self.z, self.z_low)
+
+    @property
+    def credible_lower(self) -> float:
+        """`lower`, or −∞ if it changes with the assumed reach, and so only reflects that."""
+        wider = lower_bound(self.program, self.point.x, self.z, self.z_low, 2 * REACH)
+        allowed = _FIRST_ORDER_LIMIT * max(abs(self.lower), self.objective_size)
+        return self.lower if self.lower - wider <= allowed else -math.inf
 
     @cached_property
     def objective_size(self) -> float:

@@ -67,7 +67,9 @@ def further_digits(program: ConicProgram, x: Array, z: Array) -> Array | None:
 
 
 @np.errstate(all="ignore")
-def lower_bound(program: ConicProgram, x: Array, z: Array, z_low: Array | None = None) -> float:
+def lower_bound(
+    program: ConicProgram, x: Array, z: Array, z_low: Array | None = None, farthest: float = REACH
+) -> float:
     """`z_low` is added to z without rounding, in the linear rows and as far as its sign allows."""
     parts = [z := _in_force(program, z)]
     if z_low is not None:
@@ -87,7 +89,7 @@ def lower_bound(program: ConicProgram, x: Array, z: Array, z_low: Array | None =
 
     curvatures = _curvatures(program)
     sizes = program.scales.variables * program.scales.cancellation + np.abs(x)
-    reach = np.where(curvatures > 0, np.inf, REACH * sizes)
+    reach = np.where(curvatures > 0, np.inf, farthest * sizes)
     lowest, highest = program.box
     down = np.maximum(lowest - 2 * UNIT * np.abs(lowest) - x, -reach)
     up = np.minimum(highest + 2 * UNIT * np.abs(highest) - x, reach)

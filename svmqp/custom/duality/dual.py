@@ -91,7 +91,7 @@ def _diagonal(squares: list[Square], size: int) -> Sum | None:
 def _over(numerator: Sum, divisor: Sum) -> Sum:
     """The divisor's entries are all equal, or else the two have the same size."""
     number, rest = divisor.factored()
-    if rest.terms == (Term(),):
+    if len(rest.terms) == 1 and not rest.terms[0].factors:
         return numerator.scaled(1 / number)
     is_uniform = all(term.vector is None for term in divisor.terms)
     (scale, top), bottom = numerator.factored(), rest.spread(1) if is_uniform else rest
