@@ -92,8 +92,12 @@ def grid_search(X, y, grid):
 
 
 def timed_search(search, X, y, repeats):
+    from joblib.externals.loky import get_reusable_executor
+
     search(X[:300], y[:300], GRID | {"C": [1, 10]})
-    return median_time(lambda: search(X, y, GRID), repeats)
+    result = median_time(lambda: search(X, y, GRID), repeats)
+    get_reusable_executor(reuse=True).shutdown()  # Or this process would wait for joblib's workers.
+    return result
 
 
 def sweep(folder, repeats):
