@@ -96,7 +96,7 @@ def timed_search(search, X, y, repeats):
 
     search(X[:300], y[:300], GRID | {"C": [1, 10]})
     result = median_time(lambda: search(X, y, GRID), repeats)
-    get_reusable_executor(reuse=True).shutdown()  # Or this process would wait for joblib's workers.
+    get_reusable_executor(reuse=True).shutdown()  # joblib's workers would stay for minutes.
     return result
 
 
@@ -104,7 +104,8 @@ def sweep(folder, repeats):
     rows = []
     for name in TWO_CLASSES:
         X, y = shuffled(folder, name, 2000)
-        ours, peer = (apart(timed_search, one, X, y, repeats) for one in (our_sweep, grid_search))
+        # Each starts worker processes of its own, so these two need no further one.
+        ours, peer = (timed_search(one, X, y, repeats) for one in (our_sweep, grid_search))
         ratio, scores = peer[0] / ours[0], f"{ours[1]:.4f} / {peer[1]:.4f}"
         rows.append([name, f"{ours[0]:.2f}", f"{ratio:.2f}", scores])
     headings = ["set", "seconds", "GridSearchCV", "best accuracies"]
