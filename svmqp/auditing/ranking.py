@@ -75,7 +75,8 @@ def audit_ranking(
         best = optimum.solution
         changed = int(np.sum((claim.margins > 0) != (best.margins > 0)))
         largest = float(np.abs(claim.training_values - best.training_values)[: len(y)].max())
-    pairs: Any = getattr(claim.problem, "pairs", None)
+    assert isinstance(claim.problem, Ranking)
+    pairs = claim.problem.pairs
     shares = np.abs(to_floats(certificate.gap_share)) * len(pairs) / (tol * certificate.upper)
     by_row = np.zeros(len(y))
     np.maximum.at(by_row, pairs, shares[:, np.newaxis] * (not certificate))

@@ -44,10 +44,9 @@ def decode_vector(data: Any, name: str, length: int | None = None) -> Array:
 
 def _encode_features(features: Features) -> dict[str, Any]:
     points = features.points
-    X = points.data if points.kernel.is_tiled else points.X
     result = {
         "kernel": encoding.encode_kernel(points.kernel),
-        "X": encoding.encode_points(X if isinstance(X, tuple | Numbers) else Numbers(X)),
+        "X": encoding.encode_points(points),
     }
     if isinstance(features, Factored):  # Another machine may find another factor.
         result |= {"L": features.factor.L, "pivots": features.factor.pivots}

@@ -19,6 +19,7 @@ from svmqp.kernels.base import Combination, Constant, Kernel, Precomputed, Produ
 from svmqp.kernels.functions import RBF, Laplacian, Linear, Polynomial, Sigmoid
 from svmqp.kernels.objects import Spectrum, WeisfeilerLehman
 from svmqp.problems.losses import Loss
+from svmqp.problems.points import Points
 
 _KERNELS: dict[str, Any] = {
     kind.__name__.lower(): kind
@@ -106,11 +107,12 @@ def _decode_object(item: Any) -> Any:
     return graph if item["labels"] is None else (graph, item["labels"])
 
 
-def encode_points(X: Any) -> Any:
-    """X is `Numbers`, or a tuple of strings or graphs."""
+def encode_points(points: Points) -> Any:
+    """Rows of numbers, strings or graphs, or for a precomputed kernel its matrix."""
+    X = points.data if points.kernel.is_tiled else points.X
     if isinstance(X, tuple):
         return {"objects": [_encode_object(item) for item in X]}
-    return encode_numbers(X)
+    return encode_numbers(X if isinstance(X, Numbers) else Numbers(X))
 
 
 def decode_points(data: Any) -> Any:

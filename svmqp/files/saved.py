@@ -39,7 +39,6 @@ def encode_problem(problem: Problem) -> dict[str, Any]:
     y, by_row, by_class = (
         settings.pop(name, None) for name in ("y", "sample_weight", "class_weight")
     )
-    points = problem.data if problem.kernel.is_tiled else problem.X
     result: dict[str, Any] = {
         "kind": kind.__name__,
         "kernel": encoding.encode_kernel(problem.kernel),
@@ -53,9 +52,7 @@ def encode_problem(problem: Problem) -> dict[str, Any]:
     return result | {
         "y": encoding.encode_setting(y),
         "sample_weight": encoding.encode_setting(by_row),
-        "X": encoding.encode_points(
-            points if isinstance(points, tuple | Numbers) else Numbers(points)
-        ),
+        "X": encoding.encode_points(problem.points),
     }
 
 

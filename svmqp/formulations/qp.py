@@ -9,8 +9,8 @@ from scipy import sparse
 
 from svmqp._display.tables import plain
 from svmqp._numerics.types import Array, Matrix
-from svmqp.files.programs import Program, save_program
 from svmqp.files.text import Source
+from svmqp.formulations.qp_files import save_qp
 from svmqp.formulations.tableau import DIGITS, Entry, Place, Tableau, shown_places, true_value
 
 
@@ -54,7 +54,7 @@ class QP:
 
     def save(self, path: Source) -> None:
         """Write it for other solvers. The name ends in .qps or .mps for QPS, or in .mat."""
-        save_program(Program(*(getattr(self, name) for name in Program._fields)), path)
+        save_qp(self, path)
 
     def _tableau(self, name: str, rows: list[Place], vectors: str) -> Tableau:
         """A matrix, with the vectors that have an entry for each of its rows."""

@@ -18,6 +18,7 @@ BAND = "0.93"  # The grey of a margin or a tube.
 # Labels may come from users' files, so they are never parsed as mathematics.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 SIZE = (8, 5)
+LEAST_GAP = 1e-16  # Where a logarithmic axis shows a gap of 0.
 _LEGEND_ROWS, _LONGEST_NAME = 20, 30
 
 
@@ -29,6 +30,14 @@ def axes_or_new(ax: Axes | None, projection: str | None = None) -> Axes:
     from matplotlib import pyplot
 
     return pyplot.figure(figsize=SIZE, layout="compressed").add_subplot(projection=projection)
+
+
+def series_style(index: int) -> dict[str, Any]:
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": MARKERS[index % len(MARKERS)],
+        "linestyle": DASHES[index % len(DASHES)],
+    }
 
 
 def shortened(name: object) -> str:

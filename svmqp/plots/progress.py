@@ -12,7 +12,7 @@ from svmqp._numerics.types import Array
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
 from svmqp.plots.answers import gap_words
-from svmqp.plots.axes import BAND, BLUE, COLOURS, DASHES, MARKERS, RED, axes_or_new, label
+from svmqp.plots.axes import BAND, BLUE, LEAST_GAP, RED, axes_or_new, label, series_style
 from svmqp.problems.problem import Problem
 from svmqp.problems.solution import Solution
 from svmqp.solvers.dispatch import suitable_solvers
@@ -21,7 +21,7 @@ from svmqp.studies.trace import ERROR, REFUSED, trace
 from svmqp.verification.certificate import Certificate
 
 _MOST_MARKERS, _MOST_LINEAR_STEPS = 60, 100
-_TOL, _SECONDS, _LEAST_GAP = 1e-9, 30.0, 1e-16
+_TOL, _SECONDS = 1e-9, 30.0
 _HEADROOM = 3  # Early values further off than this many times the last are left off the chart.
 
 
@@ -83,12 +83,10 @@ def _draw_race(frame: pd.DataFrame, against: str, ax: Axes) -> Axes:
         status, shown = rows["status"].iloc[-1], rows[(rows[against] > 0) & rows["gap"].notna()]
         handles += ax.plot(
             shown[against],
-            shown["gap"].clip(lower=_LEAST_GAP),
+            shown["gap"].clip(lower=LEAST_GAP),
             label=f"{name} ({status.replace('_', ' ')})",
-            color=COLOURS[index % len(COLOURS)],
-            marker=MARKERS[index % len(MARKERS)],
-            linestyle=DASHES[index % len(DASHES)],
             markersize=4,
+            **series_style(index),
         )
     if any(len(line.get_xdata()) for line in handles):
         ax.set(xscale="log", yscale="log")

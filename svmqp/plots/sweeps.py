@@ -10,12 +10,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from svmqp.errors import InputError
-from svmqp.plots.axes import COLOURS, DASHES, MARKERS, axes_or_new, label
+from svmqp.plots.axes import LEAST_GAP, axes_or_new, label, series_style
 from svmqp.plots.points import legend_entry
 from svmqp.studies.sweeps.columns import INSTANCE, METHOD, own_columns
 from svmqp.verification.assessment import Verdict
 
-_LEAST_GAP = 1e-16
 _MEASURES = {
     "test_accuracy": "accuracy on held-out rows",
     "test_rmse": "RMSE on held-out rows",
@@ -53,12 +52,7 @@ def _series(
             str(value) if name in ("data", "formulation", "solver") else f"{name}={value}"
             for name, value in zip(varying, values, strict=True)
         ]
-        style = {
-            "color": COLOURS[index % len(COLOURS)],
-            "marker": MARKERS[index % len(MARKERS)],
-            "linestyle": DASHES[index % len(DASHES)],
-        }
-        yield ", ".join(words), style, rows
+        yield ", ".join(words), series_style(index), rows
 
 
 def _label_times(ax: Axes) -> None:
@@ -115,7 +109,7 @@ def accuracy_against_time(
     measure = measure or next(filled, None)
     if measure is None or frame[measure].dtype.kind not in "iuf":
         raise InputError("There is nothing to plot: measure must be a column that holds numbers.")
-    least = _LEAST_GAP if measure == "gap" else None
+    least = LEAST_GAP if measure == "gap" else None
     frame["value"] = frame[measure].astype(float).clip(lower=least)
     frame["is_shown"] = np.isfinite(frame["value"]) & frame["seconds"].notna()
     settings = [name for name in _instance(frame) if name not in ("seed", "fold")]

@@ -6,20 +6,22 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextvars import copy_context
-from typing import Any
+from typing import TypeVar
 
 from svmqp.solvers.clock import Clock
 from svmqp.solvers.worker import OutOfTime
 
+Result = TypeVar("Result")
 
-def call_or_abandon(work: Callable[[], Any], clock: Clock) -> Any:
+
+def call_or_abandon(work: Callable[[], Result], clock: Clock) -> Result:
     """Under a time limit it runs on another thread, since closures cannot go to another process.
 
     That thread is ended at its next line of Python. A call into C that never returns stays behind.
     """
     if clock.remaining == math.inf:
         return work()
-    result: Future[Any] = Future()
+    result: Future[Result] = Future()
 
     def run() -> None:
         try:

@@ -80,13 +80,10 @@ class UserSolver(Solver):
 
     def _run_until(self, limit: int) -> Status | None:
         try:
-            stop: Status | None = call_or_abandon(partial(self._take_steps, limit), self.clock)
+            return call_or_abandon(partial(self._take_steps, limit), self.clock)
         except OutOfTime:
-            stop, self._steps = (
-                Status.TIME_LIMIT,
-                iter(()),
-            )  # A generator that runs cannot be closed.
-        return stop
+            self._steps = iter(())  # A generator that runs cannot be closed.
+            return Status.TIME_LIMIT
 
     def advance(self, target: float, *, patient: bool) -> Attempt:
         limit, stop = self._iteration_limit(patient, _BRIEF_STEPS, PATIENT_STEPS), None

@@ -90,9 +90,13 @@ class ConicProgram:
     def objective(self, x: Array) -> float:
         return float(x @ (self.P @ x) / 2 + self.q @ x + self.offset)
 
+    @cached_property
+    def _augmented(self) -> Matrix:
+        return sparse.hstack([self.A, -self.b[:, None]], "csr")
+
     def precise_slack(self, x: Array) -> Array:
         """b − Ax, summed in twice the precision."""
-        return -product(sparse.hstack([self.A, -self.b[:, None]], "csr"), np.append(x, 1.0)).high
+        return -product(self._augmented, np.append(x, 1.0)).high
 
     def rows_of(self, *kinds: Kind) -> Array:
         """Whether each row is in a cone of one of these kinds."""

@@ -94,11 +94,10 @@ def newton_iterates(program: ConicProgram, x: Array, z: Array) -> Iterator[tuple
     scale = power_of_two(np.abs(z[~program.is_bound]).max(initial=0) or 1)
     P, q, z = program.P / scale, program.q / scale, z / scale
     gradient = sparse.vstack([P, A, sparse.csr_matrix(q)], format="csr")
-    constraints = sparse.hstack([A, sparse.csr_matrix(-program.b).T], format="csr")
 
     def conditions() -> tuple[Array, Array, Matrix]:
         """Π(v), both residuals and Π's Jacobian. Where Π keeps v, z − Π(v) is just the slack."""
-        slack = -product(constraints, np.append(x, 1.0)).high
+        slack = program.precise_slack(x)
         projection, jacobian = _project(program, z - slack)
         second = np.where(projection == z - slack, slack, z - projection)
         first = product(gradient, np.concatenate([x, z, [1.0]]), transposed=True).high

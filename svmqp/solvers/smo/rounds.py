@@ -20,7 +20,7 @@ from svmqp.solvers.smo.shrinking import Shrinker
 
 WORKING_SET = 768
 # All live rows form one block when they are this few, or when half are free and they fit.
-SMALL_BLOCK, _LARGEST_BLOCK = 1024, 5000
+_SMALL_BLOCK, _LARGEST_BLOCK = 1024, 5000
 _ROUND_PROGRESS = 0.2  # A round ends when its violation has fallen to this share.
 _STAGE_PROGRESS = 0.03  # Likewise a stage, after which the shrunk rows are reconsidered.
 _SHRINK_BELOW = 0.8  # The share of live rows that must remain, at most, for shrinking to pay.
@@ -67,7 +67,7 @@ class Rounds:
     def _leeway(self, hands_over: bool) -> float:
         """Every free row adds to the gap, so with many the active set is right at a wider one."""
         count = len(self.iterate.c)
-        if not (hands_over and SMALL_BLOCK < count <= _LARGEST_BLOCK):
+        if not (hands_over and _SMALL_BLOCK < count <= _LARGEST_BLOCK):
             return 1
         share = np.count_nonzero(self.iterate.is_free(self.iterate.live)) / count
         return 100 if share > 0.6 else 10 if share > 0.2 else 1
@@ -96,9 +96,13 @@ class Rounds:
             if not violation > tolerance:
                 return (top + bottom) / 2
             is_kept = np.maximum(*violations) > 0
-            if shrink and count > SMALL_BLOCK and np.count_nonzero(is_kept) < _SHRINK_BELOW * count:
+            if (
+                shrink
+                and count > _SMALL_BLOCK
+                and np.count_nonzero(is_kept) < _SHRINK_BELOW * count
+            ):
                 self.shrinker.shrink(is_kept, (top + bottom) / 2)
-            elif count <= max(SMALL_BLOCK, min(2 * free, _LARGEST_BLOCK)):
+            elif count <= max(_SMALL_BLOCK, min(2 * free, _LARGEST_BLOCK)):
                 self._round(iterate.live, tolerance, self.budget)
             else:
                 self._choose_working_set(violations, violation)

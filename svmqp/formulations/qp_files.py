@@ -6,7 +6,7 @@ minimise ½xᵀPx + qᵀx   subject to   l ≤ Ax ≤ u
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -15,20 +15,11 @@ from svmqp._numerics.types import Array, Matrix
 from svmqp.errors import InputError
 from svmqp.files.text import Source, replacing, write_atomically
 
-
-class Program(NamedTuple):
-    """`variables` and `constraints` have a slice for each named block."""
-
-    P: Matrix
-    q: Array
-    A: Matrix
-    l: Array
-    u: Array
-    variables: Mapping[str, slice]
-    constraints: Mapping[str, slice]
+if TYPE_CHECKING:
+    from svmqp.formulations.qp import QP
 
 
-def _one_sided(qp: Program) -> tuple[Array, Array, Array]:
+def _one_sided(qp: "QP") -> tuple[Array, Array, Array]:
     """For each equality (0), lower bound (−1) and upper bound (1): its row, its side and its value.
 
     A row with two bounds comes twice, since the width u − l that QPS has for it would be rounded.
@@ -53,7 +44,7 @@ def _column(matrix: Matrix, at: int) -> Iterator[tuple[int, float]]:
     return zip(matrix.indices[span].tolist(), matrix.data[span].tolist(), strict=True)
 
 
-def _qps_lines(qp: Program) -> Iterator[str]:
+def _qps_lines(qp: "QP") -> Iterator[str]:
     (rows, sides, bounds), columns = _one_sided(qp), _names(qp.variables, len(qp.q), "x")
     own, kinds = _names(qp.constraints, len(qp.l), "r"), ["GEL"[side + 1] for side in sides]
     names = [kind + own[row] for kind, row in zip(kinds, rows, strict=True)]
@@ -75,7 +66,7 @@ def _qps_lines(qp: Program) -> Iterator[str]:
     yield "ENDATA\n"
 
 
-def _save_matlab(qp: Program, path: Source) -> None:
+def _save_matlab(qp: "QP", path: Source) -> None:
     from scipy.io import savemat
 
     (rows, sides, bounds), A = _one_sided(qp), sparse.csr_matrix(qp.A)
@@ -89,7 +80,7 @@ def _save_matlab(qp: Program, path: Source) -> None:
         savemat(file, arrays, oned_as="column", do_compression=True)
 
 
-def save_program(qp: Program, path: Source) -> None:
+def save_qp(qp: "QP", path: Source) -> None:
     name = Path(path).name.lower()
     if name.endswith(".mat"):
         _save_matlab(qp, path)
