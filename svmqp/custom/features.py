@@ -60,6 +60,19 @@ class KernelFeatures(Features):
         function.sharpen()
         return function
 
+    def has_length_of(self, w: Array, c: Array, share: float = _MOST_ERROR) -> bool:
+        """Whether ‖w‖² is within that share of cᵀKc. If not, `discrepancy` is no small error."""
+        for weights, coefficients in zip(w.T, c.T, strict=True):
+            if coefficients.any():
+                both = self._function(coefficients).norm_squared().hull(dot(weights, weights))
+                if not both.width <= share * both.low < math.inf:
+                    return False
+        return True
+
+    def has_entries_of(self, w: Array, c: Array, share: float) -> bool:
+        """Whether w is within that share of Σcᵢφ(xᵢ). A factor's single entries mean nothing."""
+        return True
+
     def discrepancy(self, w: Array, c: Array) -> Array:
         """A bound on |Kc − Lw|, also once c is rescaled so that cᵀKc = ‖w‖²."""
         bounds = []
@@ -126,6 +139,10 @@ class Monomials(KernelFeatures):
         sizes = np.linalg.norm(self.matrix, axis=0)[:, np.newaxis]
         sizes[sizes == 0] = 1
         return linalg.lstsq(self.matrix.T / sizes, w / sizes, check_finite=False)[0]
+
+    def has_entries_of(self, w: Array, c: Array, share: float) -> bool:
+        errors, lengths = (np.linalg.norm(one, axis=0) for one in (self.expansion_errors(c), w))
+        return bool((errors <= share * lengths).all())
 
     def score_errors(self, w: Array) -> Array:
         return self._rounding * (np.abs(self.matrix) @ np.abs(w))

@@ -7,12 +7,13 @@ import numpy as np
 
 from svmqp._numerics.inputs import Numbers, checked_vector
 from svmqp._numerics.types import Array
-from svmqp.custom.features import Features, features_of
+from svmqp.custom.features import Features, KernelFeatures, features_of
 from svmqp.custom.products import FeatureMatrix
 from svmqp.errors import InputError
 from svmqp.problems.points import LINEAR, checked_for
 
 _ROWS_AT_ONCE = 200
+_MOST_LOST = 1e-7  # relatively. `verify` sees only w, and by default allows 1e-6.
 
 
 class FunctionWeights(cp.Variable):
@@ -85,7 +86,15 @@ class KernelFunction:
         """The w of Σcᵢk(xᵢ, ·), with which `model.answer` takes a function from elsewhere."""
         features = self.w.features
         c = checked_vector(coefficients, "coefficients", features.points.count, "point").values
-        return features.weights(c[:, np.newaxis])[:, 0]
+        w = features.weights(c := c[:, np.newaxis])
+        if isinstance(features, KernelFeatures) and not (
+            features.has_length_of(w, c, _MOST_LOST) and features.has_entries_of(w, c, _MOST_LOST)
+        ):
+            raise InputError(
+                "These coefficients cancel so nearly that no w stands for their function. Find "
+                "them again with a smaller C, or on standardised features."
+            )
+        return w[:, 0]
 
     def __repr__(self) -> str:
         points = self.w.features.points

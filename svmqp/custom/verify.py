@@ -25,6 +25,7 @@ from svmqp.custom.conic.search import search
 from svmqp.custom.conic_model import ConicModel
 from svmqp.custom.entrywise import about_entries
 from svmqp.custom.expressions import substituter
+from svmqp.custom.features import KernelFeatures
 from svmqp.custom.solve import solve_compiled
 from svmqp.errors import InputError
 from svmqp.problems.classification import Binary
@@ -32,6 +33,11 @@ from svmqp.solvers.clock import Clock
 from svmqp.solvers.limits import witness_tolerance
 from svmqp.verification.assessment import Verdict
 from svmqp.verification.kkt import KKT, Condition, condition
+
+_NOT_REPRESENTED = (
+    "The coefficients cancel so nearly that the model's features miss their function. So the "
+    "answer cannot be judged, and the values shown are not its own."
+)
 
 
 def completed(solution: CustomSolution, tol: float, clock: Clock) -> CustomSolution:
@@ -159,7 +165,7 @@ def _errors_of(coefficients: Array, model: ConicModel, w: Array) -> Array:
     errors = [np.zeros(0)]
     for product in model.skeleton.products:
         if product.features is model.functions["w"]:
-            errors.append(product.features.discrepancy(np.atleast_2d(w).T, coefficients).ravel("F"))
+            errors.append(product.features.discrepancy(w, coefficients).ravel("F"))
         else:
             errors.append(np.zeros(product.shape[0]))
     return np.concatenate(errors)
@@ -170,8 +176,13 @@ def certify(solution: CustomSolution, tol: float, clock: Clock) -> CustomCertifi
     model, own_witness, coefficients = source_of(solution)
     solution = completed(solution, min(tol / 10, 1e-7), clock)
     point = model.measure(model.x_of(solution.values))
+    is_represented = True
     if coefficients is not None:
-        point = point._replace(extra_error=_errors_of(coefficients, model, solution.values["w"]))
+        w, features = np.atleast_2d(solution.values["w"]).T, model.functions["w"]
+        assert isinstance(features, KernelFeatures)
+        point = point._replace(extra_error=_errors_of(coefficients, model, w))
+        has_entries = features.has_entries_of(w, coefficients, tol / 10)
+        is_represented = has_entries and features.has_length_of(w, coefficients)
 
     witness, info = own_witness, solution.info
     if witness is None or ConicAssessment(point, witness, tol).verdict is Verdict.UNDECIDED:
@@ -199,14 +210,17 @@ def certify(solution: CustomSolution, tol: float, clock: Clock) -> CustomCertifi
     upper = assessment.upper if assessment.upper < math.inf else assessment.least_upper
     lower = witness.lower if assessment.verdict is Verdict.OPTIMAL else witness.credible_lower
     lower, upper = (lower, upper) if model.sense > 0 else (-upper, -lower)
+    verdict, gap = Verdict.worst([assessment.verdict, multipliers.verdict]), assessment.gap
+    if not is_represented:  # The point that was judged is not the function that was given.
+        verdict, gap, reason = Verdict.UNDECIDED, math.inf, _NOT_REPRESENTED
     return CustomCertificate(
         solution=solution,
-        verdict=Verdict.worst([assessment.verdict, multipliers.verdict]),
+        verdict=verdict,
         reason=reason,
         tol=tol,
         lower=lower,
         upper=upper,
-        gap=assessment.gap,
+        gap=gap,
         primal=model.sense * point.value,
         dual=model.sense * multipliers.lower,
         kkt=_kkt(model, assessment, multipliers),

@@ -141,3 +141,31 @@ def test_coefficients_that_the_factor_cannot_see_still_count():
     standard = svmqp.solve(problem)
     hidden = standard.coefficients + 1e10 * np.array([-1, 1, 0])
     assert not svmqp.verify(svmqp.Custom(problem).answer(coefficients=hidden, b=standard.b))
+
+
+@pytest.mark.parametrize("weight_of_scores", [0, 1e-3])
+def test_a_norm_that_the_factor_cannot_see_still_counts(weight_of_scores):
+    """The optimum is 1, at w = 0. These coefficients have c'Kc = 2e18 (1 - exp(-1e-18)) = 2."""
+    problem = svmqp.Classification([[0], [1e-9], [1e3]], [1, 1, -1], kernel=svmqp.RBF(gamma=1))
+    model = svmqp.Custom(problem)
+    model.loss = 1 + cp.square(model.b - 1)
+    if weight_of_scores:
+        model.loss += weight_of_scores * cp.sum_squares(model.scores - model.b)
+    certificate = svmqp.verify(model.answer(coefficients=[-1e9, 1e9, 0], b=1))
+    assert certificate.verdict == "undecided"
+    assert "cancel so nearly" in certificate.reason
+    assert svmqp.verify(model.answer(coefficients=[0, 0, 0], b=1)).verdict == "optimal"
+    with pytest.raises(svmqp.InputError, match="cancel so nearly"):
+        model.function.weights([-1e9, 1e9, 0])
+
+
+def test_rounded_monomials_do_not_condemn_coefficients_that_cancel():
+    """Both stand for f(x) = 2x, the optimum, since third differences of a parabola vanish."""
+    kernel, c = svmqp.Polynomial(degree=2), np.array([-1.5, 2, -0.5, 0])
+    model = svmqp.Custom(svmqp.Classification([[0], [1], [2], [3]], [1, 1, -1, -1], kernel=kernel))
+    model.loss, model.constraints["slope"] = cp.square(model.b), model.w[1] >= 2**0.5
+    verdicts = [
+        svmqp.verify(model.answer(coefficients=one, b=0), tol=1e-9).verdict
+        for one in (c, c + 2**26 * np.array([1, -3, 3, -1]))
+    ]
+    assert verdicts == ["optimal", "undecided"]
